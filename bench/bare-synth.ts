@@ -13,11 +13,17 @@ import { ProjectIamMember } from '@cdktf/provider-google/lib/project-iam-member'
 import { GoogleProvider } from '@cdktf/provider-google/lib/provider';
 import { ServiceAccount } from '@cdktf/provider-google/lib/service-account';
 import { ServiceAccountIamMember } from '@cdktf/provider-google/lib/service-account-iam-member';
-import { App, DataResource, TerraformStack, Token, type TerraformResource } from 'cdktf';
+import { App, TerraformResource, TerraformStack, Token } from 'cdktf';
 
 const workloads = Number(process.argv[2]);
 /** One workload's files, by path, as the product wrote them. */
 const files: [string, string][] = JSON.parse(readFileSync(process.argv[3], 'utf8'));
+
+/** Not CDKTF's DataResource, which runs `terraform version` once for each resource, and would flatter the product. */
+function addRevision(stack: TerraformStack, id: string, dependsOn: TerraformResource[]): void {
+  const resource = new TerraformResource(stack, id, { terraformResourceType: 'terraform_data', dependsOn });
+  resource.addOverride('input', { revision: id });
+}
 
 const app = new App();
 for (const instance of ['canonical', 'ops']) {
@@ -30,7 +36,7 @@ for (const instance of ['canonical', 'ops']) {
     workloadIdentityPoolId: pool.workloadIdentityPoolId,
     workloadIdentityPoolProviderId: 'gitlab',
   });
-  new DataResource(stack, 'revision', { input: { revision: instance }, dependsOn: [provider] });
+  addRevision(stack, 'revision', [provider]);
 
   for (let index = 0; instance === 'canonical' && index < workloads; index++) {
     const name = `service-${index}`;
@@ -85,7 +91,7 @@ for (const instance of ['canonical', 'ops']) {
       dependsOn = [new RepositoryFile(stack, id(), config)];
       made.push(...dependsOn);
     }
-    new DataResource(stack, id(), { input: { revision: name }, dependsOn });
+    addRevision(stack, id(), dependsOn);
   }
 }
 app.synth();
