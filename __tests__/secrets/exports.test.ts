@@ -3,7 +3,13 @@ import { deploymentsLayout } from '../../lib/deployments/render';
 import { manifestOf } from '../../lib/generated/environment-file';
 import { publishValues } from '../../lib/reconcile/exports';
 import { importsForDestroy, readImports } from '../../lib/reconcile/imports';
-import { passedRecord, plannedRecord, recordText, recordWithImports, startedRecord } from '../../lib/reconcile/record';
+import {
+  passedRecord,
+  plannedRecord,
+  recordText,
+  recordWithLiveInputs,
+  startedRecord,
+} from '../../lib/reconcile/record';
 import { render } from '../../lib/report/format';
 import { type Sandbox, startSandbox } from '../../sandbox/sandbox';
 import { contextWith, planningEnv, seedProject, stateWith } from '../guards/support';
@@ -113,7 +119,7 @@ describe('importing', () => {
 function started(version: number, previous?, time = '2026-01-01T00:00:00Z') {
   const request = { time, file: 'file', rollback: false };
   const record = startedRecord(consumer, undefined, previous, [], request);
-  return recordWithImports(record, previous, { network: version }, request);
+  return recordWithLiveInputs(record, previous, { imports: { network: version } }, request);
 }
 
 it('counts a job that reads a new version as a new deployment, and one that does not as a repeat', () => {

@@ -11,7 +11,7 @@ import { backendVariables, type Job } from './job';
 import { admitNewest } from './newer-wins';
 import { waitingForGitLab } from './outage';
 import { requestOf } from './pipeline';
-import { type DeploymentRecord, plannedRecord, recordWithImports, recordWithService, startedRecord } from './record';
+import { type DeploymentRecord, plannedRecord, recordWithLiveInputs, startedRecord } from './record';
 import { keptImage } from './service/digest';
 import { servicesToForget, withoutFormerServices } from './service/forget';
 import { type PreparedService, prepareService } from './service/prepare';
@@ -80,8 +80,8 @@ export async function withPlan(
     await verifyImpersonation(started, env);
     const imports = manifest.retiring ? await importsForDestroy(job, facts, env) : await readImports(manifest, env);
     const service = await prepareService(job, request, previous, env);
-    const imported = recordWithImports(started, previous, imports?.versions, request);
-    const record = recordWithService(imported, service?.record, request);
+    const live = { imports: imports?.versions, service: service?.record };
+    const record = recordWithLiveInputs(started, previous, live, request);
     await forgetServices(job, facts, cwd);
 
     job.progress(`Fetching ${count(Object.keys(manifest.modules).length + (manifest.service ? 1 : 0), 'module')}`);

@@ -6,7 +6,7 @@ import { underNewNames } from '../fleet/renames';
 import { type Manifest, moduleProvidersSchema, providerConfigurationSchema } from '../generated/manifest';
 import { allProvidersOf, providersBeyond } from '../generated/providers';
 import { type DeployRequest, isOlder, isSamePipeline, pipelineSchema } from './pipeline';
-import { hasSameTemplate, type ServiceRecord, serviceRecordSchema } from './service/record';
+import { hasSameTemplate, serviceRecordSchema } from './service/record';
 
 const VERSIONS_REMEMBERED = 10;
 
@@ -141,33 +141,29 @@ export function startedRecord(
   };
 }
 
-/** A job that has read other versions than the one before is a new deployment, even if nothing else is new. */
-export function recordWithImports(
-  started: DeploymentRecord,
-  previous: DeploymentRecord | undefined,
-  imports: DeploymentRecord['imports'],
-  { time }: DeployRequest,
-): DeploymentRecord {
-  if (!imports) return started;
-  return { ...started, imports, ...(!isDeepStrictEqual(imports, previous?.imports) && { status: 'deploying', time }) };
+/** What a job reads from Google, and so can differ while the file and the image stay the same. */
+type LiveInputs = Pick<DeploymentRecord, 'imports' | 'service'>;
+
+function hasSameLiveInputs(previous: LiveInputs | undefined, next: LiveInputs): boolean {
+  return isDeepStrictEqual(previous?.imports, next.imports) && hasSameTemplate(previous?.service, next.service);
 }
 
-/** So is a job that makes a new revision, as for a secret's new value. */
-export function recordWithService(
+/** A job that has read newer exports, or makes a revision for a secret's new value, is a new deployment. */
+export function recordWithLiveInputs(
   started: DeploymentRecord,
-  service: ServiceRecord | undefined,
+  previous: DeploymentRecord | undefined,
+  { imports, service = started.service }: LiveInputs,
   { time }: DeployRequest,
 ): DeploymentRecord {
-  if (!service) return started;
-  return { ...started, service, ...(!hasSameTemplate(service, started.service) && { status: 'deploying', time }) };
+  const record = { ...started, imports, service };
+  return hasSameLiveInputs(previous, record) ? record : { ...record, status: 'deploying', time };
 }
 
 /** The record to plan with. When only the pipeline is new, Terraform has no change to show, and the job stores the rest. */
 export function plannedRecord(started: DeploymentRecord, previous: DeploymentRecord | undefined): DeploymentRecord {
   if (!previous || previous.revision !== started.revision || previous.image !== started.image) return started;
   if (previous.fileFrom && previous.fileFrom.digest !== started.fileFrom?.digest) return started;
-  if (!isDeepStrictEqual(previous.imports, started.imports)) return started;
-  if (!hasSameTemplate(previous.service, started.service)) return started;
+  if (!hasSameLiveInputs(previous, started)) return started;
   const { pipeline, time, passedImages, imageFrom, fileFrom, refused } = previous;
   return { ...started, pipeline, time, passedImages, imageFrom, fileFrom, refused };
 }
