@@ -54,27 +54,28 @@ export async function failingUrlChecks(checks: readonly Check[], options: CheckO
   return failing;
 }
 
-/** Runs every check, and gives an indented message for each that failed. No shell reads a command. */
-export async function failedChecks(checks: readonly Check[], options: CheckOptions): Promise<string[]> {
-  const failures: string[] = [];
-  for (const check of checks) {
-    options.signal?.throwIfAborted();
-    const label = 'url' in check ? check.url : check.command.join(' ');
-    try {
-      if ('url' in check) await checkUrl(check, options);
-      else await runProgram(label, check.command as [string, ...string[]], options);
-      options.onLine?.(`Check passed: ${label}`);
-    } catch (error) {
-      if (!(error instanceof RunwayError)) throw error;
-      failures.push(indent(error.message));
-    }
+/** Runs a check, and gives an indented message if it fails. No shell reads a command. */
+export async function checkFailure(check: Check, options: CheckOptions): Promise<string | undefined> {
+  options.signal?.throwIfAborted();
+  const label = 'url' in check ? check.url : check.command.join(' ');
+  try {
+    if ('url' in check) await checkUrl(check, options);
+    else await runProgram(label, check.command as [string, ...string[]], options);
+    options.onLine?.(`Check passed: ${label}`);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof RunwayError)) throw error;
+    return indent(error.message);
   }
-  return failures;
 }
 
 /** Runs every check, and then throws one error that names those that failed. */
 export async function runChecks(checks: readonly Check[], options: CheckOptions): Promise<void> {
-  const failures = await failedChecks(checks, options);
+  const failures: string[] = [];
+  for (const check of checks) {
+    const failure = await checkFailure(check, options);
+    if (failure) failures.push(failure);
+  }
   if (failures.length === 0) return;
   const advice = 'Nothing is rolled back, and these versions cannot be promoted. Fix the cause, and retry the job.';
   throw new RunwayError(['The deployment was applied, but failed its checks:', ...failures, advice].join('\n'));

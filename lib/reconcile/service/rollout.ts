@@ -4,7 +4,7 @@ import { isServicePath, PLACEHOLDER_IMAGE } from '../../fleet/service-names';
 import { mapConcurrently } from '../../support/concurrency';
 import { messageOf, RunwayError } from '../../support/errors';
 import { indent } from '../../support/text';
-import { type CheckOptions, failedChecks, failingUrlChecks, runChecks } from '../checks';
+import { checkFailure, type CheckOptions, failingUrlChecks, runChecks } from '../checks';
 import type { Job } from '../job';
 import type { Serving } from './configuration';
 import type { LiveRegion, Regions } from './regions';
@@ -118,7 +118,7 @@ async function takeSteps(
     const options = { ...checkOptionsAt(percent, moved, checkOptions), signal: job.signal };
     // Requests are failing meanwhile, so the first check that fails ends the rollout.
     for (const check of due) {
-      const [failure] = await failedChecks([check], options);
+      const failure = await checkFailure(check, options);
       job.signal?.throwIfAborted();
       if (failure) {
         throw new RunwayError(`The new revision failed its checks at ${percent}% in ${regionsOf(shifts)}:\n${failure}`);
