@@ -2,7 +2,7 @@ import type { FleetHistory } from '../backend/history';
 import { CANONICAL, type Environment } from '../fleet/fleet';
 import { environmentNamed } from '../fleet/lookup';
 import { exportsSecretId, secretId, secretName, serviceId, serviceName } from '../fleet/service-names';
-import type { WaitRule } from '../guards/waiting';
+import { lacksCanonical, type WaitRule } from '../guards/waiting';
 
 interface Part {
   /** The workload that it belongs to. */
@@ -40,8 +40,8 @@ export function needsServiceParts(history: FleetHistory): WaitRule {
     const deployed = environmentNamed(history.deployedIn(CANONICAL, owner), environment);
     return deployed !== undefined && ownParts(owner, deployed).some((part) => part.name === name);
   };
-  return ({ head }, { down, unselected }) => {
-    if (!head || !(down.has(CANONICAL) || unselected.has(CANONICAL))) return undefined;
+  return ({ head }, missing) => {
+    if (!head || !lacksCanonical(missing)) return undefined;
     if (head.placements.every(({ instance, role }) => instance === CANONICAL || role === 'standby')) return undefined;
     for (const environment of head.environments) {
       const parts = [...ownParts(head.name, environment), ...importedParts(environment)];

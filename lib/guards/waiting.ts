@@ -15,6 +15,10 @@ export interface LeftOut {
   readonly unselected: ReadonlySet<string>;
 }
 
+export function lacksCanonical({ down, unselected }: LeftOut): boolean {
+  return down.has(CANONICAL) || unselected.has(CANONICAL);
+}
+
 export interface Wait {
   readonly workload: string;
   /** The instances that it waits for. */
@@ -68,8 +72,8 @@ const added: WaitRule = ({ head, deployedOn }, { down }) =>
     : undefined;
 
 /** Runtime accounts and their roles are in canonical's stack, wherever the home is. */
-const needsRuntimeAccount: WaitRule = ({ head, deployedOn }, { down, unselected }) => {
-  if (!head || head.home === CANONICAL || !(down.has(CANONICAL) || unselected.has(CANONICAL))) return undefined;
+const needsRuntimeAccount: WaitRule = ({ head, deployedOn }, missing) => {
+  if (!head || head.home === CANONICAL || !lacksCanonical(missing)) return undefined;
   const lacking = head.environments.find(({ name, googleProject, runtimeAccount, additionalRoles }) => {
     const deployed = environmentNamed(deployedOn(CANONICAL), name);
     return (
@@ -85,8 +89,8 @@ const needsRuntimeAccount: WaitRule = ({ head, deployedOn }, { down, unselected 
 };
 
 /** These grants are in canonical's stack too. A deploy that passed without it would seem to have closed what is still open. */
-const changesAccessOnCanonical: WaitRule = ({ head, deployedOn }, { down, unselected }) => {
-  if (!head || head.home === CANONICAL || !(down.has(CANONICAL) || unselected.has(CANONICAL))) return undefined;
+const changesAccessOnCanonical: WaitRule = ({ head, deployedOn }, missing) => {
+  if (!head || head.home === CANONICAL || !lacksCanonical(missing)) return undefined;
   const until = `until \`${CANONICAL}\` is deployed`;
   for (const { name, service, additionalRoles } of deployedOn(CANONICAL)?.environments ?? []) {
     const wanted = environmentNamed(head, name);
