@@ -74,13 +74,20 @@ export function variablesOf({ general, environments }: DraftWorkload): Variable[
   ];
 }
 
+interface ReferenceHandler {
+  readonly image?: string;
+  /** The version of `runway` in the image. The tag of an instance's own image need not name it. */
+  readonly version?: string;
+}
+
 /** An instance's reference handler, if it has one. Its image is by default the fleet's reconciler, where that is known. */
-export function referenceHandlerOn({ data }: Draft, instance: string): { image: string | undefined } | undefined {
+export function referenceHandlerOn({ data }: Draft, instance: string): ReferenceHandler | undefined {
   const declared = entryOf(data.platform.instances, instance)?.reference_handler;
   const needed = Object.values(data.clusters ?? {}).some(
     (cluster) => cluster.instance === instance && cluster.management === 'runway',
   );
   if (!declared && !needed) return undefined;
+  if (declared?.image) return { image: declared.image };
   const { image, version } = { ...data.defaults?.reconciler, ...data.enforced?.reconciler };
-  return { image: declared?.image ?? (image && version ? imageReference({ image, version }) : undefined) };
+  return image && version ? { image: imageReference({ image, version }), version } : {};
 }

@@ -1,3 +1,4 @@
+import isSameVersion from 'semver/functions/eq';
 import { entryOf } from '../../fleet/data';
 import { BUNDLED_CHART } from '../../fleet/fleet';
 import type { RuleViolation } from '../../fleet/problems';
@@ -64,6 +65,23 @@ export function* chartsAreListed({ data }: RuleContext): Iterable<RuleViolation>
         path: ['clusters', cluster, 'apps', name, 'chart'],
         cause: `The chart ${chart} comes from an unlisted source.`,
         fix,
+      };
+    }
+  }
+}
+
+/** Only a warning: an app that is installed keeps running, and fails at its next change. */
+export function* bundledChartsMatchHandlers(context: RuleContext): Iterable<RuleViolation> {
+  if (!context.isWhole('platform') || !context.isWhole('enforced')) return;
+  for (const [cluster, { instance, management, apps }] of Object.entries(context.data.clusters ?? {})) {
+    const bundled = management === 'runway' ? referenceHandlerOn(context, instance)?.version : undefined;
+    for (const [name, { chart, version }] of Object.entries(apps ?? {})) {
+      if (chart !== BUNDLED_CHART || !bundled || isSameVersion(version, bundled)) continue;
+      yield {
+        path: ['clusters', cluster, 'apps', name, 'version'],
+        warning: true,
+        cause: `The handler on ${instance} runs reconciler ${bundled}, so it cannot install or update ${BUNDLED_CHART} ${version}.`,
+        fix: `Pin version: ${bundled}, or set platform.instances.${instance}.reference_handler.image to an image with runway ${version}.`,
       };
     }
   }

@@ -2,7 +2,12 @@ import type { RuleViolation } from '../../fleet/problems';
 import type { DraftWorkload } from '../draft';
 import { groupsCanBeInvited } from './access';
 import { chartValuesAreUnambiguous } from './chart-values';
-import { chartsAreListed, clustersHaveHandlers, referenceHandlersHaveImages } from './clusters';
+import {
+  bundledChartsMatchHandlers,
+  chartsAreListed,
+  clustersHaveHandlers,
+  referenceHandlersHaveImages,
+} from './clusters';
 import { addressesHoldNoCredentials } from './credentials';
 import { chartValuesHoldNoReferences, inputsHoldNoUnknownReferences, nullsRemoveSomething } from './dropped-values';
 import { importsResolve } from './exports';
@@ -39,6 +44,7 @@ const FLEET_RULES: readonly FleetRule[] = [
   clustersHaveHandlers,
   referenceHandlersHaveImages,
   chartsAreListed,
+  bundledChartsMatchHandlers,
   chartValuesAreUnambiguous,
   chartValuesHoldNoReferences,
   addressesHoldNoCredentials,
