@@ -1,5 +1,6 @@
 import { CloudRunV2Service } from '@cdktf/provider-google/lib/cloud-run-v2-service';
-import { declaredIn, narrow, onlyWorkloads } from '../../lib/cdktf/narrowing';
+import { narrow, onlyWorkloads } from '../../lib/cdktf/narrowing';
+import { declaredIn } from '../../lib/terraform/config';
 import { PARTIAL_VARIABLE } from '../../lib/fleet/partial';
 import { SERVICE_TYPES } from '../../lib/restore/service-types';
 import { fleetOf } from '../support/inventory';

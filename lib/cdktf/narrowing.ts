@@ -1,7 +1,7 @@
 import { addressOf, type StackState } from '../backend/stack-state';
 import { NO_TERRAFORM_VERSION } from '../fleet/partial';
 import { GUARDS, isRevisionResource, workloadOfAddress } from '../terraform/addresses';
-import type { Attributes, Blocks, Config } from '../terraform/config';
+import { declaredIn, type Attributes, type Blocks, type Config } from '../terraform/config';
 
 /* How a part of a stack is applied: a configuration that has only that part, and targets that keep Terraform to it. */
 
@@ -31,17 +31,6 @@ const PARTIAL_MESSAGE =
 const TARGETS_ONLY = {
   runway_partial: { program: ['node', '-e', `console.error(${JSON.stringify(PARTIAL_MESSAGE)}); process.exit(1)`] },
 };
-
-function addressesIn(blocks: Blocks | undefined, prefix = ''): [string, Attributes][] {
-  return Object.entries(blocks ?? {}).flatMap(([type, named]) =>
-    Object.entries(named).map(([name, body]): [string, Attributes] => [`${prefix}${type}.${name}`, body]),
-  );
-}
-
-/** Every resource, data source and module that a configuration declares, by address. */
-export function declaredIn({ resource, data, module }: Config): Map<string, Attributes> {
-  return new Map([...addressesIn(resource), ...addressesIn(data, 'data.'), ...addressesIn(module && { module })]);
-}
 
 function managedIn({ resources }: StackState): string[] {
   // A module is targeted whole.

@@ -1,11 +1,10 @@
-import { declaredIn } from '../cdktf/narrowing';
 import type { Verdict } from '../fleet/verdict';
 import type { Diagnosis, Setting } from '../restore/diagnoses';
 import { diagnose } from '../restore/resource-types';
 import { CANNOT_ACT_AS } from '../restore/service-diagnoses';
 import { workloadOfAddress } from '../terraform/addresses';
 import type { Applied, ApplyError } from '../terraform/apply-log';
-import type { Config } from '../terraform/config';
+import { declaredIn, type Config } from '../terraform/config';
 
 /** A workload that a deploy left out, or left half applied, for a reason of its own. */
 export interface WorkloadFailure {

@@ -1,6 +1,5 @@
 import { addressOf, type StackState, type StateResource } from '../backend/stack-state';
 import type { InstanceConfig } from '../cdktf/inspect';
-import { declaredIn } from '../cdktf/narrowing';
 import type { Fleet, Instance } from '../fleet/fleet';
 import { findInstance, placementOn, projectPathOn } from '../fleet/lookup';
 import type { Clients } from '../gitlab/client';
@@ -8,6 +7,7 @@ import { GoogleError, type Google } from '../google/client';
 import { mapConcurrently } from '../support/concurrency';
 import { RunwayError } from '../support/errors';
 import { deploymentProjectAddress, workloadOfAddress } from '../terraform/addresses';
+import { declaredIn } from '../terraform/config';
 import type { GoogleParent } from './diagnoses';
 import { findMissingProjects } from './missing-projects';
 import { resourceTypeOf } from './resource-types';

@@ -20,3 +20,14 @@ export interface Import {
   readonly to: string;
   readonly id: string;
 }
+
+function addressesIn(blocks: Blocks | undefined, prefix = ''): [string, Attributes][] {
+  return Object.entries(blocks ?? {}).flatMap(([type, named]) =>
+    Object.entries(named).map(([name, body]): [string, Attributes] => [`${prefix}${type}.${name}`, body]),
+  );
+}
+
+/** Every resource, data source and module that a configuration declares, by address. */
+export function declaredIn({ resource, data, module }: Config): Map<string, Attributes> {
+  return new Map([...addressesIn(resource), ...addressesIn(data, 'data.'), ...addressesIn(module && { module })]);
+}
