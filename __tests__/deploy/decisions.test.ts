@@ -67,7 +67,7 @@ test('a locked home is reported, and one that cannot be read only warns', async 
   const sandbox = await startSandbox(fleet);
   try {
     const context = contextWith(sandbox.env);
-    const find = () => findLockedHomes(fleet.workloads, gitlabClients(fleet.platform.instances, sandbox.env), context);
+    const find = () => findLockedHomes(fleet.workloads, gitlabClients(fleet.platform.instances, sandbox), context);
     expect(await find()).toEqual([]);
     expect(context.warn).toHaveBeenCalledTimes(1);
     seedProject(sandbox, 'canonical', { states: { staging: stateWith(1) }, fenced: true });

@@ -15,7 +15,7 @@ function lockedWithJob(status: string) {
 
 function find() {
   const { fleet, env } = t.sandbox;
-  return findLockedHomes(fleet.workloads, gitlabClients(fleet.platform.instances, env), { warn: jest.fn() } as any);
+  return findLockedHomes(fleet.workloads, gitlabClients(fleet.platform.instances, { env }), { warn: jest.fn() } as any);
 }
 
 it('reports a lock that no running job explains', async () => {

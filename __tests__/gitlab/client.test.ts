@@ -27,7 +27,7 @@ function scripted(...outcomes) {
       return typeof next === 'function' ? next(request) : next;
     },
   };
-  return { gitlab: gitlabFor(OPS, { TF_VAR_gitlab_token_ops: TOKEN }, options), requests, waits, options };
+  return { gitlab: gitlabFor(OPS, { env: { TF_VAR_gitlab_token_ops: TOKEN } }, options), requests, waits, options };
 }
 
 describe('retries', () => {
@@ -140,8 +140,8 @@ describe('errors', () => {
   });
 
   it('say which variable to set', () => {
-    expect(() => gitlabFor(OPS, {})).toThrow('TF_VAR_gitlab_token_ops is not set');
-    expect(() => gitlabFor(OPS, { TF_VAR_gitlab_token_ops: 'a\nb' })).toThrow('characters that no token has');
+    expect(() => gitlabFor(OPS, { env: {} })).toThrow('TF_VAR_gitlab_token_ops is not set');
+    expect(() => gitlabFor(OPS, { env: { TF_VAR_gitlab_token_ops: 'a\nb' } })).toThrow('characters that no token has');
     expect(() => gitlabForJob({})).toThrow('Run this in a GitLab CI job');
   });
 

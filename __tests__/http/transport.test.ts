@@ -47,7 +47,7 @@ function selfSigned() {
 describe('an instance with a private authority', () => {
   const authority = path.join(folder, 'ca.pem');
   const ask = (url, env) =>
-    gitlabFor({ name: 'ops', url }, { TF_VAR_gitlab_token_ops: 'secret', ...env }).json({
+    gitlabFor({ name: 'ops', url }, { env: { TF_VAR_gitlab_token_ops: 'secret', ...env } }).json({
       path: '/user',
       action: 'ask',
     });

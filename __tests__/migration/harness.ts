@@ -167,7 +167,7 @@ export class MigrationHarness {
         throw Object.assign(new Error('socket hang up'), { code: 'ECONNRESET' });
       };
       const sleep = async () => this.onSleep?.();
-      const clients = gitlabClients(this.fleet.platform.instances, this.env, { transport, sleep });
+      const clients = gitlabClients(this.fleet.platform.instances, { env: this.env }, { transport, sleep });
       const context = { env: this.env, progress: (line) => this.logged.push(line) };
       work({ clients, context, sleep }).then(resolve, reject);
     });

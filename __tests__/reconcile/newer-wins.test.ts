@@ -47,7 +47,7 @@ function job(id: number, { env = {}, ...more }: any = {}): any {
     },
     file: 'first',
     manifest,
-    gitlab: gitlabFor(fleet.platform.instances[0], sandbox.env),
+    gitlab: gitlabFor(fleet.platform.instances[0], sandbox),
     state: { project: project.id, name: 'staging' },
     print: (line) => printed.push(line),
     warn: (line) => printed.push(line),

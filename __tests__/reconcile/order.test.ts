@@ -58,7 +58,7 @@ describe("production's job", () => {
       file: 'own',
       env: { CI_PIPELINE_SOURCE: source, CI_PIPELINE_ID: '5' },
       manifest: production,
-      gitlab: gitlabFor(fleet.platform.instances[0], sandbox.env),
+      gitlab: gitlabFor(fleet.platform.instances[0], sandbox),
       state: { project: project.id, name: 'production' },
       progress: () => {},
     };

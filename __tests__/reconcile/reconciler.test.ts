@@ -46,7 +46,7 @@ function job(manifest = at('v1.1.0'), env = {}): any {
     env: { PATH: process.env.PATH, RUNWAY_CI_DEPLOY_ENV: 'canonical', GOOGLE_OAUTH_ACCESS_TOKEN: 'token', ...env },
     file: '{}',
     manifest,
-    gitlab: gitlabFor(fleet.platform.instances[0], sandbox.env),
+    gitlab: gitlabFor(fleet.platform.instances[0], sandbox),
     state: { project: project.id, name: 'staging' },
     print() {},
     progress() {},

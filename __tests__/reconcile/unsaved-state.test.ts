@@ -34,7 +34,7 @@ beforeEach(async () => {
     env: { RUNWAY_CI_DEPLOY_ENV: 'canonical', GOOGLE_OAUTH_ACCESS_TOKEN: 'token', CI_JOB_ID: '41' },
     file: '{}',
     manifest: manifestWith(),
-    gitlab: gitlabFor(fleet.platform.instances[0], sandbox.env),
+    gitlab: gitlabFor(fleet.platform.instances[0], sandbox),
     state: { project: project.id, name: 'staging' },
     print() {},
     progress() {},

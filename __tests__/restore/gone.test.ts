@@ -27,7 +27,7 @@ const held = ({ id, name }: any) => resource('gitlab_project', `${name}__project
 async function verdicts(instance: string, resources: any[], { env = {}, workloads = ['web'], config = {} } = {}) {
   const all = { ...sandbox.env, ...env };
   const stack = { instance, config, state: { outputs: {}, resources }, workloads: new Set(workloads) };
-  const gone = await findGone(fleet, [stack], gitlabClients(fleet.platform.instances, all), new Google(all));
+  const gone = await findGone(fleet, [stack], gitlabClients(fleet.platform.instances, { env: all }), new Google(all));
   return goneResources(fleet, { gone } as any).map(({ level, rule, allow }) => [level, rule, allow].join(' ').trim());
 }
 

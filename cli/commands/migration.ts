@@ -26,7 +26,7 @@ import { context, print } from '../terminal';
 type ReportOptions = InventoryOptions & FormatOptions;
 
 function clientsFor({ platform }: Fleet): Clients {
-  return gitlabClients(platform.instances, context.env, { progress: context.progress });
+  return gitlabClients(platform.instances, context);
 }
 
 function subcommand(name: string, description: string, ...usage: string[]): Command {

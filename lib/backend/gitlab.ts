@@ -26,7 +26,8 @@ function chooseCredential(instance: Instance, env: Env): Pick<Credential, 'kind'
 /** GitLab-managed Terraform states in one project. */
 export function gitlabBackend(instance: Instance, project: string, env: Env): Backend {
   const credential = chooseCredential(instance, env);
-  const client = (): GitLab => gitlabFor(instance, env, credential);
+  // It takes no context: the states and the ledger are needed whichever instances a command leaves out.
+  const client = (): GitLab => gitlabFor(instance, { env }, credential);
   const noPassword = `${PASSWORD} is not set. Set it to an access token for ${instance.url}.`;
 
   async function checkAccess(access: 'read' | 'write'): Promise<AccessCheck> {

@@ -99,7 +99,7 @@ async function runMoves(
   context: Context,
 ): Promise<MoveOutcome[]> {
   const { fleet, setAside } = rollout;
-  const clients = gitlabClients(fleet.platform.instances, context.env, context);
+  const clients = gitlabClients(fleet.platform.instances, context);
   const outcomes: MoveOutcome[] = [];
   for (const move of movesOf(fleet.workloads)) {
     const workload = findWorkload(fleet, move.workload);
@@ -177,10 +177,6 @@ export async function deploy(
     ({ name, home }) =>
       rollout.isAvailable(home) && !setAside.has(name) && (extent.kind === 'full' || extent.workloads.includes(name)),
   );
-  const lockedHomes = await findLockedHomes(
-    deployed,
-    gitlabClients(fleet.platform.instances, context.env, context),
-    context,
-  );
+  const lockedHomes = await findLockedHomes(deployed, gitlabClients(fleet.platform.instances, context), context);
   return { ...sofar, waiting: rollout.waits, migrations, lockedHomes, lifecycle: await deliver(rollout, context) };
 }

@@ -37,10 +37,10 @@ async function failedEnvironments(
 export async function withFailedDeployments(
   report: StatusReport,
   fleet: Fleet,
-  { env, progress }: Pick<Context, 'env' | 'progress'>,
+  context: Pick<Context, 'env' | 'progress' | 'leftOut'>,
 ): Promise<StatusReport> {
   const outages = new OutageMemory();
-  const clients = outages.guard(gitlabClients(fleet.platform.instances, env, { progress }));
+  const clients = outages.guard(gitlabClients(fleet.platform.instances, context));
   const workloads = await mapConcurrently(report.workloads, async (status) => {
     const failed = await failedEnvironments(findWorkload(fleet, status.workload), status, clients, outages);
     return failed.length > 0 ? { ...status, failedDeployments: failed } : status;

@@ -120,7 +120,7 @@ export async function rollBack(fleet: Fleet, request: RollbackRequest, context: 
   checkRequest(workload, environment, to);
   const seconds = waitLimit(context.env, WAIT_VARIABLE, DEFAULT_WAIT_SECONDS);
 
-  const clients = gitlabClients(fleet.platform.instances, context.env, { progress: context.progress });
+  const clients = gitlabClients(fleet.platform.instances, context);
   const home = await findHomeProject(workload, clients);
   if (!home) {
     throw new RunwayError(

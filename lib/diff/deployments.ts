@@ -71,8 +71,12 @@ function planCopy(
   });
 }
 
-async function preview({ workload, environment }: Target, platform: Platform, env: Env): Promise<EnvironmentPlan> {
-  const { projectFound, bytes } = await readLiveState(platform, workload, environment.name, env);
+async function preview(
+  { workload, environment }: Target,
+  platform: Platform,
+  context: Context,
+): Promise<EnvironmentPlan> {
+  const { projectFound, bytes } = await readLiveState(platform, workload, environment.name, context);
   const facts = stateFacts(bytes, stateLabel(environment.name));
   const manifest = manifestOf(workload, environment, workload.home);
   const started = startedRecord(manifest, keptImage(manifest, facts.record), facts.record, facts.modules);
@@ -88,7 +92,7 @@ async function preview({ workload, environment }: Target, platform: Platform, en
   }
 
   const file = environmentFile(workload, environment, workload.home);
-  const changes = await planCopy({ file, manifest, record, imports: imports?.values }, bytes, platform, env);
+  const changes = await planCopy({ file, manifest, record, imports: imports?.values }, bytes, platform, context.env);
   const remarks: [boolean, string][] = [
     [!projectFound, 'No deployment project was found, so this was planned against an empty state.'],
     [isForeign(facts), 'The job will refuse this state: it holds resources that the reconciler never deployed.'],
@@ -122,7 +126,7 @@ export async function planDeployments(
     if (missing)
       return { changes: [], remark: `Not planned: its state cannot be read without \`${missing.instance}\`.` };
     try {
-      return await limit(() => preview(target, comparison.head.platform, context.env));
+      return await limit(() => preview(target, comparison.head.platform, context));
     } catch (error) {
       if (error instanceof RunwayError) return { changes: [], error: error.message };
       throw error;

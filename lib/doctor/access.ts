@@ -130,7 +130,7 @@ async function sourceOutcome(visit: Visit, source: Source): Promise<CheckOutcome
 }
 
 async function examineInstance(instance: Instance, { fleet, context, readOnly }: Examination): Promise<Finding[]> {
-  const gitlab = gitlabFor(instance, context.env);
+  const gitlab = gitlabFor(instance, context);
   const visit = { gitlab, instance, user: await currentUser(gitlab), readOnly };
   const placements = fleet.workloads.flatMap((workload) => placementOn(workload, instance.name) ?? []);
   // A plan pulls no image.

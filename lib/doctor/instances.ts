@@ -75,7 +75,7 @@ async function referenceOutcome(gitlab: GitLab, { noun, exists }: Reference, nam
 }
 
 async function examineInstance(instance: Instance, { fleet, context, readOnly }: Examination): Promise<Finding[]> {
-  const gitlab = (): GitLab => gitlabFor(instance, context.env);
+  const gitlab = (): GitLab => gitlabFor(instance, context);
   const about = (
     what: string,
     look: () => Promise<CheckOutcome>,

@@ -29,7 +29,7 @@ interface Lookup {
 async function findProject(instance: Instance, paths: readonly string[], examination: Examination): Promise<Lookup> {
   let found: Omit<Lookup, 'finding'> = {};
   const look = async (): Promise<CheckOutcome> => {
-    const gitlab = gitlabFor(instance, examination.context.env);
+    const gitlab = gitlabFor(instance, examination.context);
     for (const path of paths) {
       const settings = await gitlab.find<ProjectSettings>({ project: path, path: '', action: 'read the project' });
       if (!settings) continue;

@@ -78,7 +78,7 @@ async function storedTokenOutcome(
 ): Promise<CheckOutcome> {
   if (value === null) return warning(`\`${key}\` is hidden, so it was not tried.`);
   const { status, message } = await examine(key, async () => {
-    const gitlab = gitlabFor(instance, { ...context.env, [key]: value }, { variable: key });
+    const gitlab = gitlabFor(instance, { env: { ...context.env, [key]: value } }, { variable: key });
     return combine([await tokenOutcome(gitlab, readOnly), await hasRole(gitlab)], 'It works.');
   });
   return { status, message: `\`${key}\`: ${message}` };

@@ -20,6 +20,13 @@ export interface Verdict {
   readonly fix?: string;
   /** The `allow` entry that overrules this block. Without one, nothing does. */
   readonly allow?: string;
+  /**
+   * The GitLab instances that could not be asked for a fact that the block needs. Absent if the missing fact is
+   * Google's, or the review is offline.
+   */
+  readonly unasked?: readonly string[];
+  /** Set on a block that stops only its subject in `runway deploy`. Any other block stops the whole deploy. */
+  readonly stops?: 'workload';
   /** Set on a block that its `allow` entry has turned into a flag. */
   readonly overruled?: true;
   /** The entry that did so: `allow` itself, or one for several workloads. */

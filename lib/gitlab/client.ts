@@ -2,9 +2,17 @@ import { instanceAddress, tokenVariable } from '../fleet/access';
 import type { Instance } from '../fleet/fleet';
 import { withRetries, type HttpOutcome, type RetryOptions } from '../http/retry';
 import { httpTransport, type HttpReply, type HttpRequest, type Method, type Transport } from '../http/transport';
-import type { Env } from '../support/context';
-import { RunwayError, UsageError } from '../support/errors';
-import { accessAdvice, explainFailure, GitLabError, type Credential, type Purpose } from './errors';
+import type { Context, Env } from '../support/context';
+import { UsageError } from '../support/errors';
+import {
+  accessAdvice,
+  explainFailure,
+  GitLabError,
+  LeftOutError,
+  TokenError,
+  type Credential,
+  type Purpose,
+} from './errors';
 
 export interface Call extends Purpose {
   /** Default: GET. */
@@ -28,8 +36,8 @@ export interface ClientOptions {
   readonly progress?: (message: string) => void;
 }
 
-/** How a command tells its own clients, and the guards in Terraform, which instances to send nothing to. */
-export const LEFT_OUT_VARIABLE = 'RUNWAY_INSTANCES_LEFT_OUT';
+/** What a client takes from a command's context. Pass the whole context, so that it obeys `leftOut`. */
+export type ClientContext = Pick<Context, 'env'> & Partial<Pick<Context, 'progress' | 'leftOut'>>;
 
 const PAGE_SIZE = 100;
 const MAX_REDIRECTS = 3;
@@ -154,27 +162,35 @@ export class GitLab {
   }
 }
 
-function credentialIn(env: Env, variable: string, kind: Credential['kind'], fix: string): Credential {
+function credentialIn(
+  env: Env,
+  variable: string,
+  kind: Credential['kind'],
+  fix: string,
+  instance?: string,
+): Credential {
   const token = env[variable]?.trim();
   if (token && /^[!-~]+$/.test(token)) return { kind, token, variable };
-  throw new UsageError(`${variable} ${token ? 'holds characters that no token has' : 'is not set'}. ${fix}`);
+  throw new TokenError(`${variable} ${token ? 'holds characters that no token has' : 'is not set'}. ${fix}`, instance);
 }
 
 /** A client for an instance of the inventory. `variable` and `kind` name another token than the provider's. */
 export function gitlabFor(
   instance: Pick<Instance, 'name' | 'url'>,
-  env: Env,
-  { variable: other, kind = 'access', ...options }: ClientOptions & Partial<Omit<Credential, 'token'>> = {},
+  { env, progress, leftOut }: ClientContext,
+  {
+    variable = tokenVariable(instance.name),
+    kind = 'access',
+    ...options
+  }: ClientOptions & Partial<Omit<Credential, 'token'>> = {},
 ): GitLab {
-  const variable = other ?? tokenVariable(instance.name);
-  if (other === undefined && env[LEFT_OUT_VARIABLE]?.split(',').includes(instance.name)) {
-    const transport = (): Promise<never> =>
-      Promise.reject(new RunwayError(`${instance.name} is down, or --instance leaves it out.`));
+  if (leftOut?.has(instance.name)) {
+    const transport = (): Promise<never> => Promise.reject(new LeftOutError(instance.name));
     return new GitLab(instance.name, instance.url, { kind, variable, token: '' }, { transport });
   }
-  const credential = credentialIn(env, variable, kind, `Set it to an access token for ${instance.url}.`);
+  const credential = credentialIn(env, variable, kind, `Set it to an access token for ${instance.url}.`, instance.name);
   const transport = options.transport ?? httpTransport(env);
-  return new GitLab(instance.name, instanceAddress(instance, env), credential, { ...options, transport });
+  return new GitLab(instance.name, instanceAddress(instance, env), credential, { progress, ...options, transport });
 }
 
 /** A client for the instance that runs this CI job, with the job's token. */
@@ -193,14 +209,14 @@ export type Clients = (instance: string) => GitLab;
 /** Each client is created when it is first asked for, so only the instances in use need a token. */
 export function gitlabClients(
   instances: readonly Pick<Instance, 'name' | 'url'>[],
-  env: Env,
+  context: ClientContext,
   options: ClientOptions = {},
 ): Clients {
   const clients = new Map<string, GitLab>();
   return (name) => {
     const instance = instances.find((candidate) => candidate.name === name);
     if (!instance) throw new UsageError(`The inventory has no instance "${name}". Add it to platform.instances.`);
-    const client = clients.get(name) ?? gitlabFor(instance, env, options);
+    const client = clients.get(name) ?? gitlabFor(instance, context, options);
     clients.set(name, client);
     return client;
   };

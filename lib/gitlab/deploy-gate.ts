@@ -32,7 +32,7 @@ export async function reasonNotToDeploy(platform: Platform, context: Context): P
   if (env.CI_COMMIT_BRANCH !== branch) {
     throw new BlockedError(`Only a pipeline of ${branch} may deploy, and this is not one. Merge the change first.`);
   }
-  const newest = await gitlabFor(findInstance(platform, platform.runsOn), env).json<{ commit: { id: string } }>({
+  const newest = await gitlabFor(findInstance(platform, platform.runsOn), context).json<{ commit: { id: string } }>({
     project: Number(project),
     path: `/repository/branches/${encodeURIComponent(branch)}`,
     action: `find the newest commit of ${branch}`,

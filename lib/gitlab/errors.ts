@@ -1,6 +1,6 @@
 import { isCertificateFailure, isUnclear, retryAfterMs, type HttpOutcome } from '../http/retry';
 import type { HttpReply } from '../http/transport';
-import { messageOf, RunwayError } from '../support/errors';
+import { messageOf, RunwayError, UsageError } from '../support/errors';
 
 export type Role = 'Guest' | 'Reporter' | 'Developer' | 'Maintainer' | 'Owner';
 
@@ -48,6 +48,29 @@ export class GitLabError extends RunwayError {
     this.unclear = outcome !== undefined && isUnclear(outcome);
     this.unavailable = outcome !== undefined && [undefined, 401, 502, 503].includes(this.status);
   }
+}
+
+/** A request that was not sent, because the context leaves its instance out. */
+export class LeftOutError extends RunwayError {
+  constructor(readonly instance: string) {
+    super(`${instance} is down, or --instance leaves it out.`);
+  }
+}
+
+/** A token that is missing or malformed. `instance` is absent for a job's own token. */
+export class TokenError extends UsageError {
+  constructor(
+    message: string,
+    readonly instance?: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The instance that gave no answer, if that is what the error is about. */
+export function unaskedInstance(error: unknown): string | undefined {
+  const isOfInstance = error instanceof GitLabError || error instanceof LeftOutError || error instanceof TokenError;
+  return isOfInstance ? error.instance : undefined;
 }
 
 const MAX_QUOTE_LENGTH = 300;

@@ -10,16 +10,15 @@ import { isBackup } from '../migration/names';
 import { previewReadiness, type Readiness } from '../migration/readiness';
 import { type WorkloadStatus, workloadStatus } from '../migration/status';
 import { isGroupMember, presenceOf } from '../restore/missing-projects';
-import { messageOf, RunwayError } from '../support/errors';
 import { summarizeState } from '../terraform/state';
-import type { Question } from './rule';
+import { type Question, unknownFrom } from './rule';
 
 /* Each question takes the base's workload and platform, since those say where things are before the change. */
 
 export function statusOf(workload: ResolvedWorkload, { instances }: Platform): Question<WorkloadStatus> {
   return {
     key: `status:${workload.name}:${workload.migratingFrom}:${workload.home}:${workload.placements.map(({ instance }) => instance).join()}`,
-    ask: ({ env, progress }) => workloadStatus(workload, gitlabClients(instances, env, { progress })),
+    ask: (context) => workloadStatus(workload, gitlabClients(instances, context)),
   };
 }
 
@@ -27,7 +26,7 @@ export function statusOf(workload: ResolvedWorkload, { instances }: Platform): Q
 export function readinessOf(move: MoveSpec): Question<Readiness> {
   return {
     key: `readiness:${move.workload}`,
-    ask: ({ env, progress }) => previewReadiness(move, gitlabClients([move.from, move.to], env, { progress })),
+    ask: (context) => previewReadiness(move, gitlabClients([move.from, move.to], context)),
   };
 }
 
@@ -35,7 +34,7 @@ export function readinessOf(move: MoveSpec): Question<Readiness> {
 export function seesEveryProject(instance: Instance): Question<boolean> {
   return {
     key: `member:${instance.name}`,
-    ask: async ({ env }) => isGroupMember(gitlabFor(instance, env), instance),
+    ask: async (context) => isGroupMember(gitlabFor(instance, context), instance),
   };
 }
 
@@ -44,6 +43,8 @@ export interface StateResources {
   readonly resources: number;
   /** Why it may hold more than was counted. It completes "The state ...". */
   readonly uncertainty?: string;
+  /** The instance that did not send it. */
+  readonly unasked?: readonly string[];
 }
 
 export interface HomeStates {
@@ -69,8 +70,8 @@ async function resourcesIn(
     if (resources !== undefined) return { name, resources };
     return uncertain(encrypted ? 'is encrypted.' : 'has an unknown format.');
   } catch (error) {
-    if (error instanceof RunwayError) return uncertain(`cannot be read. ${messageOf(error)}`);
-    throw error;
+    const { reason, unasked } = unknownFrom(error);
+    return { ...uncertain(`cannot be read. ${reason}`), unasked };
   }
 }
 
@@ -82,8 +83,8 @@ export function homeStatesOf(
 ): Question<HomeStates> {
   return {
     key: `homeStates:${workload.name}:${kept.join()}`,
-    ask: async ({ env, progress }) => {
-      const clients = gitlabClients(platform.instances, env, { progress });
+    ask: async (context) => {
+      const clients = gitlabClients(platform.instances, context);
       const pathOn = (instance: string): string => projectPathOn(findInstance(platform, instance), workload.name);
       /** Nothing if the project is provably gone. */
       const list = async (instance: string): Promise<ListedState[] | undefined> => {

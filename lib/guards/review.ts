@@ -3,9 +3,8 @@ import { changedValues } from '../fleet/changed-values';
 import { changesOf, type Changes } from '../fleet/changes';
 import type { BaseAndHead, Review, Verdict } from '../fleet/verdict';
 import type { Context } from '../support/context';
-import { RunwayError } from '../support/errors';
 import { count } from '../support/text';
-import type { Fact, Facts, Question } from './rule';
+import { type Fact, type Facts, type Question, unknownFrom } from './rule';
 import { INVENTORY_RULES } from './rules';
 
 const QUESTIONS_AT_ONCE = 8;
@@ -35,8 +34,7 @@ async function answer<T>(question: Question<T>, context: Context): Promise<Fact<
   try {
     return { known: true, value: await question.ask(context) };
   } catch (error) {
-    if (error instanceof RunwayError) return { known: false, reason: error.message };
-    throw error;
+    return unknownFrom(error);
   }
 }
 

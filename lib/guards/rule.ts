@@ -1,9 +1,12 @@
 import type { Changes } from '../fleet/changes';
+import { sortedSet } from '../fleet/data';
 import type { Fleet } from '../fleet/fleet';
 import type { Verdict } from '../fleet/verdict';
+import { unaskedInstance } from '../gitlab/errors';
 import type { ClusterPlan } from '../lifecycle/plan';
 import type { Restoration } from '../restore/restore';
 import type { Context } from '../support/context';
+import { RunwayError } from '../support/errors';
 
 /** Something that only a live system can say. Questions with the same key are asked once. */
 export interface Question<T> {
@@ -12,7 +15,14 @@ export interface Question<T> {
   readonly ask: (context: Context) => Promise<T>;
 }
 
-export type Fact<T> = { readonly known: true; readonly value: T } | { readonly known: false; readonly reason: string };
+export interface Unknown {
+  readonly known: false;
+  readonly reason: string;
+  /** The GitLab instances that could not be asked for it. */
+  readonly unasked?: readonly string[];
+}
+
+export type Fact<T> = { readonly known: true; readonly value: T; readonly unasked?: never } | Unknown;
 
 /** The answers gathered so far. Looking one up is how a rule asks for it. */
 export type Facts = <T>(question: Question<T>) => Fact<T>;
@@ -31,13 +41,20 @@ export type ExistingRule = (head: Fleet, existing: ExistingFacts) => readonly Ve
 /** A guard on the lifecycle events that would bring one cluster from its record in the ledger to the inventory. */
 export type LedgerRule = (head: Fleet, plan: ClusterPlan) => readonly Verdict[];
 
-const UNVERIFIED = 'Unverified: ';
-
-/** The detail of a verdict that is blocked because a fact is unknown. */
-export function unverified(fact: { readonly reason: string }): string {
-  return UNVERIFIED + fact.reason;
+/** What an expected failure leaves of a fact. Any other error is thrown again. */
+export function unknownFrom(error: unknown): Unknown {
+  if (!(error instanceof RunwayError)) throw error;
+  const instance = unaskedInstance(error);
+  return { known: false, reason: error.message, ...(instance && { unasked: [instance] }) };
 }
 
-export function isUnverified({ level, details }: Verdict): boolean {
-  return level === 'blocked' && details.some((detail) => detail.startsWith(UNVERIFIED));
+/** The detail of a verdict that is blocked because a fact is unknown. */
+export function unverified({ reason }: Pick<Unknown, 'reason'>): string {
+  return `Unverified: ${reason}`;
+}
+
+/** The `unasked` of a block that needs these facts. */
+export function unaskedFor(...facts: readonly Pick<Fact<unknown>, 'unasked'>[]): Pick<Verdict, 'unasked'> {
+  const unasked = sortedSet(facts.flatMap((fact) => fact.unasked ?? []));
+  return unasked.length > 0 ? { unasked } : {};
 }

@@ -3,7 +3,6 @@ import { CANONICAL, type Fleet, type ResolvedWorkload } from '../fleet/fleet';
 import { environmentNamed } from '../fleet/lookup';
 import { isInStack, PLATFORM } from '../fleet/record';
 import type { Review, Verdict } from '../fleet/verdict';
-import { isUnverified } from './rule';
 
 /* What has to wait when a deploy leaves out an instance. These rules are why a workload never gets two homes. */
 
@@ -139,7 +138,9 @@ export function withoutUnverified(
   review: Review,
   isSetAside: (workload: string) => boolean,
 ): { readonly review: Review; readonly unverified: readonly Verdict[] } {
-  const unverified = review.verdicts.filter((verdict) => isUnverified(verdict) && isSetAside(verdict.subject));
+  const unverified = review.verdicts.filter(
+    ({ level, unasked, subject }) => level === 'blocked' && unasked?.length && isSetAside(subject),
+  );
   const verdicts = review.verdicts.filter((verdict) => !unverified.includes(verdict));
   return { review: { ...review, verdicts, blocked: verdicts.some(({ level }) => level === 'blocked') }, unverified };
 }

@@ -58,7 +58,7 @@ export async function deliverEvents(
 ): Promise<Delivery> {
   const seconds = waitSeconds(context.env);
   const ledger = await Ledger.read(fleet.platform, context);
-  const gitlab = gitlabClients(fleet.platform.instances, context.env, { progress: context.progress });
+  const gitlab = gitlabClients(fleet.platform.instances, context);
   const run = { guard, fleet, ledger, gitlab, seconds, context };
   const names = clusterNames(fleet, ledger.records).filter((name) =>
     isAvailable(planCluster(fleet, name, ledger.records.get(name)).record.instance),

@@ -21,7 +21,7 @@ export async function runWithMetrics(
       result,
       seconds: (Date.now() - startedAt) / 1000,
     });
-  const clients = gitlabClients([move.from, move.to, ...move.others], context.env, { progress: context.progress });
+  const clients = gitlabClients([move.from, move.to, ...move.others], context);
   try {
     const report = await runMoveSteps(move, { ...options, clients, context });
     if (report?.moved) await record('success');

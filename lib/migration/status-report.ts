@@ -48,7 +48,7 @@ export async function reachInstances(
     }),
   );
   const down = new Map((await Promise.all(probes)).flatMap((found) => [...found]));
-  return { clients: gitlabClients(instances, context.env, { progress: context.progress }), down };
+  return { clients: gitlabClients(instances, context), down };
 }
 
 export async function readStatus(

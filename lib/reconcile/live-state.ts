@@ -1,9 +1,8 @@
 import type { Platform, ResolvedWorkload } from '../fleet/fleet';
 import { findInstance } from '../fleet/lookup';
-import { gitlabFor } from '../gitlab/client';
+import { type ClientContext, gitlabFor } from '../gitlab/client';
 import { findProject } from '../gitlab/projects';
 import { readState } from '../gitlab/states';
-import type { Env } from '../support/context';
 import { summarizeState } from '../terraform/state';
 import { stateLabel } from './state';
 
@@ -18,11 +17,11 @@ export async function readLiveState(
   platform: Platform,
   workload: ResolvedWorkload,
   environment: string,
-  env: Env,
+  context: ClientContext,
 ): Promise<LiveState> {
   const copies: (Buffer | undefined)[] = [];
   for (const { instance, projectPath } of workload.placements.filter(({ role }) => role !== 'standby')) {
-    const gitlab = gitlabFor(findInstance(platform, instance), env);
+    const gitlab = gitlabFor(findInstance(platform, instance), context);
     const project = await findProject(gitlab, projectPath);
     if (project) copies.push(await readState(gitlab, { project: project.id, name: environment }));
   }

@@ -99,7 +99,7 @@ export async function lookUpExisting(
   context: Context,
   ask = { google: true },
 ): Promise<Restoration> {
-  const clients = gitlabClients(fleet.platform.instances, context.env, context);
+  const clients = gitlabClients(fleet.platform.instances, context);
   const google = ask.google ? new Google(context.env) : undefined;
   const gone = await findGone(fleet, inScope, clients, google);
   const stacks = inScope.map((stack) => ({ ...stack, state: withoutGone(stack, gone) }));

@@ -36,7 +36,7 @@ export async function revive(
   { found }: Restoration,
   context: Context,
 ): Promise<void> {
-  const gitlab = gitlabFor(instance, context.env, context);
+  const gitlab = gitlabFor(instance, context);
   const dormant = (how: string): string[] =>
     found.filter((each) => each.instance === instance.name && each.dormant === how).map(({ name }) => name);
 

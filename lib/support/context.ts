@@ -8,4 +8,6 @@ export interface Context {
   /** Tells the user what long work is doing now. */
   readonly progress: (message: string) => void;
   readonly warn: (message: string) => void;
+  /** The GitLab instances that are sent nothing, since they are down or `--instance` names another. */
+  readonly leftOut?: ReadonlySet<string>;
 }

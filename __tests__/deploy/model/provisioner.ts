@@ -115,7 +115,7 @@ export class ModelProvisioner implements Provisioner, Deployer {
 
   abort(name: string) {
     const { platform } = this.fleet;
-    const clients = gitlabClients(platform.instances, this.context.env);
+    const clients = gitlabClients(platform.instances, this.context);
     return unlockLiveHome(name, projectLocations(platform, findWorkload(this.fleet, name)), clients);
   }
 
@@ -146,7 +146,7 @@ export class ModelProvisioner implements Provisioner, Deployer {
 
   async applyWhole(stack: Stack, context: Context): Promise<ApplyResult> {
     const [{ 'local-exec': step }] = (stack as Synthesized).config.resource.terraform_data.freeze.provisioner;
-    const clients = gitlabClients(this.fleet.platform.instances, context.env);
+    const clients = gitlabClients(this.fleet.platform.instances, context);
     await runMoveSteps(parseMove(step.environment[MOVE_VARIABLE]), { clients, context });
     return { applied: nothingApplied(), planned: true, errors: [] };
   }

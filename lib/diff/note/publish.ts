@@ -53,7 +53,7 @@ export async function publishNote(report: DiffReport, platform: Platform, contex
   try {
     const instance = pipelineInstance(platform, env);
     if (!instance) throw new RunwayError('CI_SERVER_URL is not set.');
-    const gitlab = gitlabFor(instance, env, env[NOTE_TOKEN] ? { variable: NOTE_TOKEN } : {});
+    const gitlab = gitlabFor(instance, context, env[NOTE_TOKEN] ? { variable: NOTE_TOKEN } : {});
     await createOrUpdateNote(gitlab, Number(project), mergeRequest, noteBody(report, env));
     context.progress(`Wrote the note on merge request ${mergeRequest}`);
   } catch (error) {

@@ -11,7 +11,7 @@ function projectVerdict({ workloads }: Fleet, { workload: subject, instance, nam
   if (doubt) {
     const summary = `The token cannot see the deployment project of \`${subject}\`, ${project}.`;
     const details = [unverified({ reason: doubt }), "Give the token's user its role in that group again."];
-    return { level: 'blocked', rule: 'project-hidden', subject, summary, details };
+    return { level: 'blocked', rule: 'project-hidden', stops: 'workload', subject, summary, details };
   }
   const workload = workloads.find((each) => each.name === subject);
   const role = workload && placementOn(workload, instance)?.role;
@@ -24,6 +24,7 @@ function projectVerdict({ workloads }: Fleet, { workload: subject, instance, nam
   return {
     level: 'blocked',
     rule: 'home-deleted',
+    stops: 'workload',
     subject,
     summary: `The home project of \`${subject}\`, ${project}, was deleted, and its Terraform states with it.`,
     details: [
@@ -43,6 +44,7 @@ function googleVerdict({ workload: subject, instance, kind, name, addresses, dou
   return {
     level: 'blocked',
     rule: 'parent-unreadable',
+    stops: 'workload',
     subject,
     summary: `The ${kind} \`${name}\` cannot be read, so Terraform cannot delete ${resources}.`,
     details: [
@@ -53,6 +55,6 @@ function googleVerdict({ workload: subject, instance, kind, name, addresses, dou
   };
 }
 
-/** `runway deploy` sets a workload aside for these blocks, and deploys the others. */
+/** What one workload has lost is no reason to stop the others. */
 export const goneResources: ExistingRule = (head, { gone }) =>
   gone.flatMap((each) => (each.kind === 'deployment project' ? projectVerdict(head, each) : googleVerdict(each)) ?? []);

@@ -3,7 +3,7 @@ import { placementOn } from '../../fleet/lookup';
 import type { Verdict } from '../../fleet/verdict';
 import type { WorkloadStatus } from '../../migration/status';
 import { statusOf } from '../questions';
-import { type Fact, type Facts, type Rule, unverified } from '../rule';
+import { type Fact, type Facts, type Rule, unaskedFor, unverified } from '../rule';
 import { type LiveHome, liveHomeOf } from './live-home';
 import { moveDetails } from './move-details';
 import { carriedDetails } from './move-variables';
@@ -91,7 +91,9 @@ function evidence(live: Fact<LiveHome>): string {
 
 function refusal({ before, after }: WorkloadEdit, live: Fact<LiveHome>, platform: Platform): Verdict {
   const { name, home, migratingFrom } = after;
-  const about = { level: 'blocked', subject: name } as const;
+  // Without live facts, a settled base is evidence enough.
+  const needsEvidence = live.known || before.migratingFrom !== undefined;
+  const about = { level: 'blocked', subject: name, ...(needsEvidence && unaskedFor(live)) } as const;
   const found = live.known ? live.value : undefined;
   const source = found?.kind === 'settled' ? found.on : found?.kind === 'nowhere' ? home : undefined;
   const fixFor = (instance: string): string | undefined =>
@@ -106,8 +108,7 @@ function refusal({ before, after }: WorkloadEdit, live: Fact<LiveHome>, platform
   }
 
   const fix = fixFor(source ?? before.home);
-  // Offline, a settled base is evidence enough.
-  const details = found || before.migratingFrom ? [evidence(live)] : [];
+  const details = needsEvidence ? [evidence(live)] : [];
   if (!found && before.migratingFrom === home && before.home !== CANONICAL && hasInstance(platform, before.home)) {
     details.push(`If \`${before.home}\` is gone for good, remove it from \`platform.instances\` in the same change.`);
   }
@@ -154,7 +155,7 @@ export const migratingFromOnNewWorkload: Rule = ({ added, head }, facts) =>
     const about = { level: 'blocked', rule: 'marker-on-new-workload', subject: name } as const;
     if (source?.problem) {
       const summary = `\`${name}\` is new, and may have nothing to move from \`${from}\`.`;
-      return [{ ...about, summary, details: [unverified({ reason: source.problem })] }];
+      return [{ ...about, summary, details: [unverified({ reason: source.problem })], unasked: [from] }];
     }
     const summary = `\`${name}\` is new, so it has nothing to move from \`${from}\`.`;
     const details = ['If it does have states there, first deploy it with that as its home, and then move it.'];

@@ -36,10 +36,10 @@ export const LEDGER_RULES: readonly LedgerRule[] = [
   appsRemoved,
 ];
 
-/** On what would be restored, adopted or forgotten. A block stops the whole deploy, unless it is one of `goneResources`. */
+/** On what would be restored, adopted or forgotten. A block stops the whole deploy, unless it has `stops`. */
 export const EXISTING_RULES: readonly ExistingRule[] = [existingResources, secondHome, needsImport, goneResources];
 
-/** On the change from the base inventory. A block stops the whole deploy. */
+/** On the change from the base inventory. A block stops the whole deploy, unless it has `stops`. */
 export const INVENTORY_RULES: readonly Rule[] = [
   noBase,
   massRemoval,

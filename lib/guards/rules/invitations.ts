@@ -9,14 +9,14 @@ import type { Question, Rule } from '../rule';
 function refusalOf(instance: Instance, invitation: Invitation): Question<string | undefined> {
   return {
     key: `refusal:${instance.name}:${invitation.key}:${invitation.name}`,
-    ask: async ({ env }) => invitationRefusal(gitlabFor(instance, env), instance.deploymentsGroup, invitation),
+    ask: async (context) => invitationRefusal(gitlabFor(instance, context), instance.deploymentsGroup, invitation),
   };
 }
 
 function alreadyIn(instance: Instance, project: string, invitation: Invitation): Question<boolean> {
   return {
     key: `invited:${instance.name}:${project}:${invitation.key}:${invitation.name}`,
-    ask: async ({ env }) => isInvited(gitlabFor(instance, env), project, invitation),
+    ask: async (context) => isInvited(gitlabFor(instance, context), project, invitation),
   };
 }
 

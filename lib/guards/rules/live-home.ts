@@ -15,8 +15,11 @@ export function liveHomeOf(workload: ResolvedWorkload, platform: Platform, facts
   const status = facts(statusOf(workload, platform));
   if (!status.known) return status;
   const { projects, liveHome, phase, next } = status.value;
-  const problems = projects.flatMap(({ problem }) => problem ?? []);
-  if (problems.length > 0) return { known: false, reason: problems.join(' ') };
+  const unreadable = projects.filter(({ found }) => found === 'unreadable');
+  if (unreadable.length > 0) {
+    const reason = unreadable.map(({ problem }) => problem).join(' ');
+    return { known: false, reason, unasked: unreadable.map(({ instance }) => instance) };
+  }
 
   if (projects.every(({ found }) => found === 'absent')) {
     const canonical = findInstance(platform, CANONICAL);

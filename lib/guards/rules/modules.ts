@@ -92,7 +92,8 @@ function renameDropped(change: EnvironmentChange, module: Module, records: Deplo
   const details = [
     `The environment has not deployed the rename yet, so ${loss}. Keep \`moved_from: ${from}\` until it has.`,
   ];
-  return [{ ...verdict, level: 'blocked', details, allow: `remove:${after.name}/${environment.name}/${from}` }];
+  const allow = `remove:${after.name}/${environment.name}/${from}`;
+  return [{ ...verdict, level: 'blocked', stops: 'workload', details, allow }];
 }
 
 export const renamedModules: Rule = (changes, facts) =>

@@ -6,7 +6,7 @@ import type { DeploymentRecord } from '../../reconcile/record';
 import { predecessorOf } from '../../versions/pins';
 import { type Rule, unverified } from '../rule';
 import { workloadFlag } from './flags';
-import { environmentIn, type DeploymentRecords, recordsIn } from './versions';
+import { environmentIn, type DeploymentRecords, recordsIn, restingOn } from './versions';
 
 /* The reconciler runs with the environment's identity, and another image is other code, even at the same version. */
 
@@ -56,7 +56,9 @@ function judgeImage(change: EnvironmentChange, from: string, records: Deployment
   if (own.known && hasPassed(own.value, after, environment)) {
     return flagged('This is a rollback: that image has passed its checks here before.');
   }
-  return { ...flagged(reason), level: 'blocked', allow: `image:${after.name}/${name}/${reconciler.image}` };
+  const isSkipped = !sameReconciler(reconciler, environmentIn(change.before, predecessor)?.reconciler);
+  const scope = isSkipped ? !own.known && restingOn(own) : restingOn(records(after, predecessor), own);
+  return { ...flagged(reason), level: 'blocked', allow: `image:${after.name}/${name}/${reconciler.image}`, ...scope };
 }
 
 export const reconcilerImages: Rule = (changes, facts) => {

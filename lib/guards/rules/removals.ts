@@ -4,7 +4,7 @@ import type { Verdict } from '../../fleet/verdict';
 import { nameSome } from '../../report/names';
 import { count } from '../../support/text';
 import { type HomeStates, homeStatesOf, type StateResources } from '../questions';
-import { type Fact, type Rule, unverified } from '../rule';
+import { type Fact, type Rule, unaskedFor, unverified } from '../rule';
 
 const MOST_REMOVED_AT_ONCE = { workloads: 3, share: 1 / 4 };
 const RETIRE_FIRST = 'Nothing would manage what is left. Set `retiring: true`, deploy, and run its destroy job first.';
@@ -34,7 +34,14 @@ function judge(removal: Removal, homeStates: Fact<HomeStates>): Verdict {
   });
   if (!homeStates.known) {
     const details = [unverified(homeStates), ...(removal.advice ? [advice] : [])];
-    return { level: 'blocked', ...about, ...summaries('but may still have resources'), details, allow };
+    return {
+      level: 'blocked',
+      ...about,
+      ...summaries('but may still have resources'),
+      details,
+      allow,
+      ...unaskedFor(homeStates),
+    };
   }
   const { home, states, gone } = homeStates.value;
   if (gone) {
@@ -48,9 +55,15 @@ function judge(removal: Removal, homeStates: Fact<HomeStates>): Verdict {
   if (left.length === 0) {
     return { level: 'flagged', ...about, ...summaries(`with nothing left on \`${home}\``), details: [effect] };
   }
-  const has = concerned.some(({ resources }) => resources > 0) ? 'still has' : 'may still have';
-  const details = [...left, advice];
-  return { level: 'blocked', ...about, ...summaries(`but ${has} resources on \`${home}\``), details, allow };
+  const isCertain = concerned.some(({ resources }) => resources > 0);
+  return {
+    level: 'blocked',
+    ...about,
+    ...summaries(`but ${isCertain ? 'still has' : 'may still have'} resources on \`${home}\``),
+    details: [...left, advice],
+    allow,
+    ...(!isCertain && unaskedFor(...concerned)),
+  };
 }
 
 function serviceProject(workload: ResolvedWorkload): number | undefined {

@@ -11,7 +11,7 @@ import { stateFacts, stateLabel } from '../../reconcile/state';
 import { RunwayError } from '../../support/errors';
 import { majorGate } from '../../versions/gate';
 import { pinIn, type Pinned, pinsOf, pinSubject, predecessorOf, samePin } from '../../versions/pins';
-import { type Fact, type Facts, type Rule, unverified } from '../rule';
+import { type Fact, type Facts, type Rule, unaskedFor, unverified } from '../rule';
 import { workloadFlag } from './flags';
 
 /** A pin that is new to, or different in, an environment that the base has too. */
@@ -50,8 +50,8 @@ export function recordsIn(platform: Platform, facts: Facts): DeploymentRecords {
   const stored: DeploymentRecords = (workload, environment) =>
     facts({
       key: `deployment:${workload.name}/${environment}`,
-      ask: async ({ env }) => {
-        const { projectFound, bytes } = await readLiveState(platform, workload, environment, env);
+      ask: async (context) => {
+        const { projectFound, bytes } = await readLiveState(platform, workload, environment, context);
         if (projectFound) return stateFacts(bytes, stateLabel(environment)).record;
         throw new RunwayError(`\`${workload.name}\` has no deployment project yet, or the token can't see it.`);
       },
@@ -69,10 +69,19 @@ function deployedIn(record: Fact<DeploymentRecord | undefined>, module: Pinned):
   return module === undefined ? record.value?.reconciler : entryOf(record.value?.modules, module);
 }
 
+/**
+ * The fields of a block that rests on what one team's jobs have done, as these records tell it. That can change between
+ * the merge and the deploy, and is no reason to stop other teams.
+ */
+export function restingOn(...records: readonly Fact<unknown>[]): Pick<Verdict, 'stops' | 'unasked'> {
+  return { stops: 'workload', ...unaskedFor(...records) };
+}
+
 /** The deploy job's major version gate, run before the merge. The previous version is the one in the state if that is known, else the base's. */
 export const majorVersions: Rule = (changes, facts) =>
   pinChanges(changes).flatMap(({ after, environment, module, from, pin }): Verdict[] => {
-    const previous = deployedIn(recordsIn(changes.head.platform, facts)(after, environment), module) ?? from;
+    const record = recordsIn(changes.head.platform, facts)(after, environment);
+    const previous = deployedIn(record, module) ?? from;
     const stop = majorGate({
       subject: `${pinSubject(module, environment)} of \`${after.name}\``,
       previous: previous?.version,
@@ -82,7 +91,9 @@ export const majorVersions: Rule = (changes, facts) =>
     if (!stop || !previous) return [];
     const { summary, waysOn: details } = stop;
     const sharedSummary = `${pinSubject(module, environment)} goes from \`${pinLabel(previous)}\` to \`${pinLabel(pin)}\`, another major`;
-    return [{ level: 'blocked', rule: 'major-version', subject: after.name, summary, sharedSummary, details }];
+    const block = { level: 'blocked', rule: 'major-version', subject: after.name, summary, sharedSummary } as const;
+    const isInventoryAlone = record.known && samePin(from, previous);
+    return [{ ...block, details, ...(!isInventoryAlone && restingOn(record)) }];
   });
 
 /** Why the version cannot be promoted from the previous environment, if it cannot. */
@@ -122,7 +133,9 @@ function judgePromotion(change: PinChange, records: DeploymentRecords): Verdict 
   }
   const allow = `pin:${after.name}/${environment}/${module ?? 'reconciler'}@${to}`;
   const rollback = own.known ? [] : ['A rollback to a version that ran here passes, but only with live facts.'];
-  return { ...flagged(reason), level: 'blocked', details: [reason, ...rollback], allow };
+  const isSkipped = !samePin(pinIn(environmentIn(change.before, predecessor), module), pin);
+  const scope = isSkipped ? !own.known && restingOn(own) : restingOn(records(after, predecessor), own);
+  return { ...flagged(reason), level: 'blocked', details: [reason, ...rollback], allow, ...scope };
 }
 
 export const promotions: Rule = (changes, facts) =>
