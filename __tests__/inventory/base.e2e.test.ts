@@ -72,7 +72,7 @@ describe('a git ref', () => {
     const repository = commit({ ...files, 'package.json': '{}' });
     const cwd = folder({ 'inventory/a.json': fleetFile('api'), out: '' }, path.join(repository, 'fleet'));
     expect(await (await base('HEAD', cwd)).otherChanges()).toEqual([]);
-    folder({ 'main.ts': '1', 'inventory.ts': '', '../package.json': '', 'test/__snapshots__/ops.tf': '' }, cwd);
+    folder({ 'main.ts': '1', 'inventory.ts': '', '../package.json': '', 'test/__snapshots__/ops/a.tf': '' }, cwd);
     expect(await (await base('HEAD', cwd)).otherChanges()).toEqual(['main.ts', '../package.json', 'inventory.ts']);
   });
 

@@ -37,7 +37,7 @@ afterAll(() => rmSync(scratch, { recursive: true }));
 
 test('the starter repository passes its first `npm test`, which writes the snapshots', async () => {
   await sh('npm test');
-  expect(read('test/__snapshots__/canonical.tf')).toContain('example-service__project');
+  expect(read('test/__snapshots__/canonical/example-service.tf')).toContain('example-service__project');
 });
 
 /** An inventory.json as Runway's own is written, beside the starter's platform file. */
@@ -65,9 +65,11 @@ test('the documented example type-checks, and npm test, cdktf diff and cdktf dep
   rmSync(join(fleet, 'inventory/workloads.yaml'));
   writeFileSync(join(fleet, 'inventory/inventory.json'), inventoryJson());
   writeFileSync(join(fleet, 'moving.json'), inventoryJson({ deploy_in_ops: true, migrating_from: 'canonical' }));
-  await expect(sh('npm test')).rejects.toThrow('Stack ops differs from its snapshot');
+  await expect(sh('npm test')).rejects.toThrow('ops/topology-service.tf is missing');
   await sh('UPDATE_SNAPSHOTS=1 npm test');
-  expect(read('test/__snapshots__/ops.tf')).toContain('"gitlab_repository_file" "topology-service__codeowners"');
+  expect(read('test/__snapshots__/ops/topology-service.tf')).toContain(
+    '"gitlab_repository_file" "topology-service__codeowners"',
+  );
 
   const api = (instance: string, route: string) =>
     `curl -fsS -H "PRIVATE-TOKEN: $TF_VAR_gitlab_token_${instance}" "$RUNWAY_URL_${instance.toUpperCase()}/api/v4/projects/platform%2Frunway%2Fdeployments%2Fexample-service/${route}"`;

@@ -1,8 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { App, TerraformOutput } from 'cdktf';
 import fc from 'fast-check';
 import { loadFleet } from '../../lib/inventory/load';
+import { readSnapshots } from '../../lib/snapshots/files';
+import { blocksOf } from '../../lib/snapshots/split';
 import { packageRoot } from '../../lib/support/package';
 import { literal } from '../../lib/terraform/literal';
 import { ReviewableStack } from '../../stacks/reviewable-stack';
@@ -34,7 +35,9 @@ test.each(['canonical', 'ops'])(
   'the snapshot of %s is valid, and its HCL plans exactly what its JSON does',
   async (name) => {
     const cwd = `snapshot-${name}`;
-    world.write(`${cwd}/main.tf`, readFileSync(join(__dirname, '__snapshots__', `${name}.tf`)));
+    // The files repeat the lookups that they share.
+    const blocks = new Set([...readSnapshots(join(__dirname, '__snapshots__', name)).values()].flatMap(blocksOf));
+    world.write(`${cwd}/main.tf`, `${[...blocks].join('\n')}\n`);
     await world.terraform(['init', '-backend=false'], { cwd }).ok();
     await world.terraform(['validate'], { cwd }).ok();
 

@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { App, TerraformStack } from 'cdktf';
-import { withoutFleet } from '../../lib/snapshots/hcl';
+import { differences, readSnapshots, writeSnapshots } from '../../lib/snapshots/files';
+import { splitByWorkload } from '../../lib/snapshots/split';
 import { addFleet } from '../../stacks/fleet';
 
 /** An app with a fleet's stacks. Nothing is written until it is synthesized. */
@@ -31,14 +31,12 @@ export function resourcesOf(json: any): Record<string, any> {
   );
 }
 
-/** Compares a stack's HCL with `__snapshots__/<name>.tf` beside the test. `jest -u` rewrites it. */
+/** Compares a stack's HCL with the files in `__snapshots__/<name>/` beside the test. `jest -u` rewrites them. */
 export function expectHclSnapshot(stack: TerraformStack, name: string) {
   const { testPath, snapshotState } = expect.getState() as any;
-  const file = join(dirname(testPath), '__snapshots__', `${name}.tf`);
-  const hcl = withoutFleet(stack.toHclTerraform().hcl);
-  if (snapshotState._updateSnapshot === 'all') {
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, hcl);
-  }
-  expect(hcl).toBe(existsSync(file) ? readFileSync(file, 'utf8') : `${file} is missing: run jest with -u`);
+  const folder = join(dirname(testPath), '__snapshots__', name);
+  const current = splitByWorkload(stack.toHclTerraform().hcl);
+  if (snapshotState._updateSnapshot === 'all') writeSnapshots(folder, current);
+  const found = differences(readSnapshots(folder), current);
+  if (found.length > 0) throw new Error([`${folder} is out of date. Run jest with -u.`, ...found].join('\n\n'));
 }

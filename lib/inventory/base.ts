@@ -18,7 +18,7 @@ export interface Base {
 const GENERATED = /^(\..*|node_modules|dist|cdktf\.out)$/;
 
 /** An HCL snapshot follows from the inventory and the code, and changes no plan. */
-const SNAPSHOT = /(^|\/)__snapshots__\/[^/]+\.tf$/;
+const SNAPSHOT = /(^|\/)__snapshots__\/.+\.tf$/;
 
 function baseFleet(name: string, read: () => { readonly fleet: Fleet }): Fleet {
   try {

@@ -16,8 +16,8 @@ export interface HclSnapshotOptions {
 const isOn = (value = ''): boolean => !['', '0', 'false'].includes(value);
 
 /**
- * Runs the project's app, and rejects unless each stack's HCL equals `test/__snapshots__/STACK.tf`. It writes the
- * snapshots instead when `UPDATE_SNAPSHOTS` is set, or when there are none yet and `CI` is not set.
+ * Runs the project's app, and rejects unless each stack's HCL equals the files in `test/__snapshots__/STACK/`. It
+ * writes them instead when `UPDATE_SNAPSHOTS` is set, or when there are none yet and `CI` is not set.
  */
 export async function assertHclSnapshots({
   project = '.',
@@ -35,7 +35,7 @@ export async function assertHclSnapshots({
   const stored = readSnapshots(place);
   if (isOn(env.UPDATE_SNAPSHOTS) || (stored.size === 0 && !isOn(env.CI))) return writeSnapshots(place, current);
 
-  const found = differences(place, stored, current);
+  const found = differences(stored, current);
   if (found.length === 0) return;
   const fix = `If that is what you meant, run \`UPDATE_SNAPSHOTS=1 npm test\`, and commit ${folder}.`;
   throw new RunwayError(['The HCL does not match its snapshots.', ...found, fix].join('\n\n'));

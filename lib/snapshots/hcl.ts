@@ -4,25 +4,22 @@ import { openApp, synthesize, type Stack } from '../cdktf/app';
 import { inventoryPath } from '../inventory/load';
 import type { Context } from '../support/context';
 import { packageName, packageRoot } from '../support/package';
+import type { Snapshots } from './files';
+import { splitByWorkload } from './split';
 
 /** The variables that point a run at other servers or states, as the sandbox does. */
 const REDIRECTS = /^RUNWAY_(URL_\w+|STATE_FOLDER)$/;
-const FLEET_IN_QUERY = /^( {4}fleet += )"\{\\"platform\\".*"$/m;
 
-/** The guards' query repeats the whole fleet on one line, which would hide the lines that matter in a review. */
-export function withoutFleet(hcl: string): string {
-  return hcl.replace(FLEET_IN_QUERY, '$1"(the resolved fleet)"');
-}
-
-async function snapshotOf({ name, folder }: Stack): Promise<[string, string]> {
+async function snapshotsOf({ name, folder }: Stack): Promise<[string, string][]> {
   const hcl = await readFile(path.join(folder, 'cdk.tf'), 'utf8');
   // Where the package is installed depends on the package manager, and on `npm link`.
   const installed = path.relative(folder, path.join(packageRoot, 'dist'));
-  return [name, withoutFleet(hcl).replaceAll(`"${installed}/`, `"(${packageName})/dist/`)];
+  const files = splitByWorkload(hcl.replaceAll(`"${installed}/`, `"(${packageName})/dist/`));
+  return [...files].map(([file, text]) => [`${name}/${file}`, text]);
 }
 
-/** Runs the project's own app, and gives each stack's HCL by name. It is the same wherever the project is. */
-export async function synthesizeSnapshots(context: Context): Promise<Map<string, string>> {
+/** Runs the project's own app, and gives its HCL. That is the same wherever the project is. */
+export async function synthesizeSnapshots(context: Context): Promise<Snapshots> {
   const env = Object.fromEntries(Object.entries(context.env).filter(([name]) => !REDIRECTS.test(name)));
   const app = await openApp(inventoryPath(undefined, context), context);
   // Stacks hold paths relative to their folders, so this folder is next to cdktf.out, which a deploy may be using.
@@ -31,7 +28,7 @@ export async function synthesizeSnapshots(context: Context): Promise<Map<string,
     // If the process is killed, git ignores the leftover folder.
     await writeFile(path.join(output, '.gitignore'), '*\n');
     const stacks = await synthesize({ ...app, output, hcl: true }, { ...context, env });
-    return new Map(await Promise.all(stacks.map(snapshotOf)));
+    return new Map((await Promise.all(stacks.map(snapshotsOf))).flat());
   } finally {
     await rm(output, { recursive: true, force: true });
   }

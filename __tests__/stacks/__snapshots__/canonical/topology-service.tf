@@ -1,95 +1,9 @@
-terraform {
-  required_version = ">= 1.10.0"
-
-  backend "http" {
-    address        = "https://ops.example.com/api/v4/projects/platform%2Frunway%2Fprovisioner/terraform/state/ops"
-    lock_address   = "https://ops.example.com/api/v4/projects/platform%2Frunway%2Fprovisioner/terraform/state/ops/lock"
-    lock_method    = "POST"
-    unlock_address = "https://ops.example.com/api/v4/projects/platform%2Frunway%2Fprovisioner/terraform/state/ops/lock"
-    unlock_method  = "DELETE"
-  }
-
-  required_providers {
-    gitlab   = {
-      version = ">= 16.4.1, < 19.0.0"
-      source  = "gitlabhq/gitlab"
-    }
-    google   = {
-      version = "~> 6.49"
-      source  = "google"
-    }
-    external = {
-      source  = "hashicorp/external"
-      version = "~> 2.3"
-    }
-  }
-}
-
-variable "gitlab_token_ops" {
-  description = "A token with the api scope for an Owner of platform/runway/deployments. Set it as TF_VAR_gitlab_token_ops."
-  type        = string
-  sensitive   = true
-  ephemeral   = true
-}
-
-provider "gitlab" {
-  base_url         = "https://ops.example.com/api/v4/"
-  early_auth_check = local.runway_guards_passed
-  token            = var.gitlab_token_ops
-}
-
-provider "google" {
-  add_terraform_attribution_label = local.runway_guards_passed
-}
-
-locals {
-  runway_guards_passed = data.external.runway_guards.id != ""
-  runway_revisions     = jsondecode(data.external.runway_guards.result.revisions)
-}
-
-data "external" "runway_guards" {
-  program = [
-    "node",
-    "../../../dist/cli/guards.js",
-  ]
-  query   = {
-    instance = "ops"
-    folder   = "../../.."
-    fleet    = "(the resolved fleet)"
-  }
-}
-
-data "gitlab_group" "directory_group-platform---runway---deployments" {
-  full_path = "platform/runway/deployments"
-}
-
-data "gitlab_group" "directory_group-teams---cells" {
-  full_path = "teams/cells"
-}
-
-resource "google_iam_workload_identity_pool" "identity_pool" {
-  description               = "Managed by Runway: deploy jobs on ops."
-  project                   = "runway-identity"
-  workload_identity_pool_id = "runway-ops"
-}
-
-resource "google_iam_workload_identity_pool_provider" "identity_provider" {
-  attribute_condition                = "attribute.namespace_id == '${data.gitlab_group.directory_group-platform---runway---deployments.id}' && attribute.ref == 'branch:main' && attribute.ref_protected == 'true'"
-  attribute_mapping                  = {
-    "google.subject"          = "'project:' + assertion.project_id + ':job:' + assertion.job_id"
-    "attribute.deployment"    = "assertion.project_id + ':' + assertion.environment"
-    "attribute.namespace_id"  = "assertion.namespace_id"
-    "attribute.ref"           = "assertion.ref_type + ':' + assertion.ref"
-    "attribute.ref_protected" = "assertion.ref_protected"
-  }
-  description                        = "Managed by Runway: deploy jobs on ops."
-  project                            = "runway-identity"
-  workload_identity_pool_id          = google_iam_workload_identity_pool.identity_pool.workload_identity_pool_id
-  workload_identity_pool_provider_id = "gitlab"
-
-  oidc {
-    issuer_uri = "https://ops.example.com"
-  }
+resource "gitlab_branch_protection" "topology-service__project__protection" {
+  allow_force_push   = false
+  branch             = "main"
+  merge_access_level = "maintainer"
+  project            = gitlab_project.topology-service__project.id
+  push_access_level  = "maintainer"
 }
 
 resource "gitlab_project" "topology-service__project" {
@@ -109,12 +23,15 @@ resource "gitlab_project" "topology-service__project" {
   }
 }
 
-resource "gitlab_branch_protection" "topology-service__project__protection" {
-  allow_force_push   = false
-  branch             = "main"
-  merge_access_level = "maintainer"
-  project            = gitlab_project.topology-service__project.id
-  push_access_level  = "maintainer"
+resource "gitlab_project_job_token_scope" "topology-service__project__service-project" {
+  project           = gitlab_project.topology-service__project.id
+  target_project_id = 501
+}
+
+resource "gitlab_project_share_group" "topology-service__project__group-teams---cells" {
+  group_access = "maintainer"
+  group_id     = data.gitlab_group.directory_group-teams---cells.id
+  project      = gitlab_project.topology-service__project.id
 }
 
 resource "gitlab_project_variable" "topology-service__project__home" {
@@ -129,12 +46,12 @@ resource "gitlab_project_variable" "topology-service__project__home" {
 
     postcondition {
       condition     = !contains(["canonical"], self.value)
-      error_message = "RUNWAY_CI_DEPLOY_ENV of workload topology-service is \"${self.value}\", but the inventory says its home is ops. If it was edited by hand, set it back to ops in the CI/CD settings of platform/runway/deployments/topology-service on ops. If its Terraform states really are on ${self.value}, set \"migrating_from: ${self.value}\" on the workload to move them, or make ${self.value} its home."
+      error_message = "RUNWAY_CI_DEPLOY_ENV of workload topology-service is \"${self.value}\", but the inventory says its home is ops. If it was edited by hand, set it back to ops in the CI/CD settings of platform/runway/deployments/topology-service on canonical. If its Terraform states really are on ${self.value}, set \"migrating_from: ${self.value}\" on the workload to move them, or make ${self.value} its home."
     }
 
     postcondition {
       condition     = contains(["ops","canonical"], self.value)
-      error_message = "RUNWAY_CI_DEPLOY_ENV of workload topology-service is \"${self.value}\", but the inventory has no such instance. If it was edited by hand, set it back to ops in the CI/CD settings of platform/runway/deployments/topology-service on ops."
+      error_message = "RUNWAY_CI_DEPLOY_ENV of workload topology-service is \"${self.value}\", but the inventory has no such instance. If it was edited by hand, set it back to ops in the CI/CD settings of platform/runway/deployments/topology-service on canonical."
     }
   }
 }
@@ -152,7 +69,7 @@ resource "gitlab_project_variable" "topology-service__project__var-RUNWAY_SERVIC
   key               = "RUNWAY_SERVICE_PROJECT_ID"
   project           = gitlab_project.topology-service__project.id
   raw               = true
-  value             = "77"
+  value             = "501"
 }
 
 resource "gitlab_project_variable" "topology-service__project__var-staging-RUNWAY_GOOGLE_PROJECT" {
@@ -235,106 +152,6 @@ resource "gitlab_project_variable" "topology-service__project__var-production-RU
   value             = google_iam_workload_identity_pool_provider.identity_provider.name
 }
 
-resource "gitlab_project_share_group" "topology-service__project__group-teams---cells" {
-  group_access = "maintainer"
-  group_id     = data.gitlab_group.directory_group-teams---cells.id
-  project      = gitlab_project.topology-service__project.id
-}
-
-resource "gitlab_project_job_token_scope" "topology-service__project__service-project" {
-  project           = gitlab_project.topology-service__project.id
-  target_project_id = 77
-}
-
-resource "google_service_account" "topology-service__reconciler-staging" {
-  account_id   = "rec-topology-service-jjzruc0p"
-  description  = "Managed by Runway. Do not create keys for it."
-  display_name = "Reconciler on ops for staging topology-service"
-  project      = "runway-cells-staging"
-}
-
-resource "google_service_account" "topology-service__reconciler-production" {
-  account_id   = "rec-topology-service-wdp4sx0p"
-  description  = "Managed by Runway. Do not create keys for it."
-  display_name = "Reconciler on ops for production topology-service"
-  project      = "runway-cells-prod"
-}
-
-resource "google_project_iam_member" "topology-service__reconciler-staging__role-projects---runway-cells-staging---roles---runwayPollOperations" {
-  member  = google_service_account.topology-service__reconciler-staging.member
-  project = "runway-cells-staging"
-  role    = "projects/runway-cells-staging/roles/runwayPollOperations"
-}
-
-resource "google_project_iam_member" "topology-service__reconciler-production__role-projects---runway-cells-prod---roles---runwayPollOperations" {
-  member  = google_service_account.topology-service__reconciler-production.member
-  project = "runway-cells-prod"
-  role    = "projects/runway-cells-prod/roles/runwayPollOperations"
-}
-
-resource "google_service_account_iam_member" "topology-service__reconciler-staging__jobs" {
-  member             = "principalSet://iam.googleapis.com/${google_iam_workload_identity_pool.identity_pool.name}/attribute.deployment/${gitlab_project.topology-service__project.id}:staging"
-  role               = "roles/iam.workloadIdentityUser"
-  service_account_id = google_service_account.topology-service__reconciler-staging.name
-}
-
-resource "google_service_account_iam_member" "topology-service__reconciler-staging__acts-as-runtime" {
-  member             = google_service_account.topology-service__reconciler-staging.member
-  role               = "roles/iam.serviceAccountUser"
-  service_account_id = "projects/runway-cells-staging/serviceAccounts/run-topology-service-9u1ktmxo@runway-cells-staging.iam.gserviceaccount.com"
-}
-
-resource "google_service_account_iam_member" "topology-service__reconciler-production__jobs" {
-  member             = "principalSet://iam.googleapis.com/${google_iam_workload_identity_pool.identity_pool.name}/attribute.deployment/${gitlab_project.topology-service__project.id}:production"
-  role               = "roles/iam.workloadIdentityUser"
-  service_account_id = google_service_account.topology-service__reconciler-production.name
-}
-
-resource "google_service_account_iam_member" "topology-service__reconciler-production__acts-as-runtime" {
-  member             = google_service_account.topology-service__reconciler-production.member
-  role               = "roles/iam.serviceAccountUser"
-  service_account_id = "projects/runway-cells-prod/serviceAccounts/run-topology-service-38hkesm2@runway-cells-prod.iam.gserviceaccount.com"
-}
-
-resource "google_cloud_run_v2_service_iam_member" "topology-service__access-staging__service-us-east1" {
-  location = "us-east1"
-  member   = google_service_account.topology-service__reconciler-staging.member
-  name     = "topology-service-staging-1m52ekk4"
-  project  = "runway-cells-staging"
-  role     = "roles/run.developer"
-}
-
-resource "google_cloud_run_v2_service_iam_member" "topology-service__access-production__service-us-east1" {
-  location = "us-east1"
-  member   = google_service_account.topology-service__reconciler-production.member
-  name     = "topology-service-production-j68a9ygs"
-  project  = "runway-cells-prod"
-  role     = "roles/run.developer"
-}
-
-resource "google_artifact_registry_repository_iam_member" "topology-service__access-staging__images-us-east1" {
-  location   = "us-east1"
-  member     = google_service_account.topology-service__reconciler-staging.member
-  project    = "runway-cells-staging"
-  repository = "topology-service-staging-1m52ekk4"
-  role       = "roles/artifactregistry.writer"
-}
-
-resource "google_artifact_registry_repository_iam_member" "topology-service__access-production__images-us-east1" {
-  location   = "us-east1"
-  member     = google_service_account.topology-service__reconciler-production.member
-  project    = "runway-cells-prod"
-  repository = "topology-service-production-j68a9ygs"
-  role       = "roles/artifactregistry.writer"
-}
-
-resource "google_secret_manager_secret_iam_member" "topology-service__access-production__secret-API_KEY" {
-  member    = google_service_account.topology-service__reconciler-production.member
-  project   = "runway-cells-prod"
-  role      = "roles/secretmanager.viewer"
-  secret_id = "topology-service-production-j68a9ygs_API_KEY"
-}
-
 resource "gitlab_repository_file" "topology-service__pipeline__ci" {
   branch              = "main"
   commit_message      = "Update .gitlab-ci.yml"
@@ -370,7 +187,7 @@ variables:
   id_tokens: { RUNWAY_ID_TOKEN: { aud: 'https://iam.googleapis.com/$RUNWAY_IDENTITY_PROVIDER' } }
   artifacts: { when: on_failure, access: developer, expire_in: never, paths: [unsaved-staging.tfstate] }
   rules:
-    - { if: '$RUNWAY_CI_DEPLOY_ENV != "ops" || $CI_COMMIT_BRANCH != "main"', when: never }
+    - { if: '$RUNWAY_CI_DEPLOY_ENV != "canonical" || $CI_COMMIT_BRANCH != "main"', when: never }
     - { if: '$RUNWAY_ENVIRONMENT != "" && $RUNWAY_ENVIRONMENT != "staging"', when: never }
     - { if: '$CI_PIPELINE_SOURCE == "push"', changes: [staging/main.tf.json], exists: [staging/main.tf.json] }
     - { if: '$CI_PIPELINE_SOURCE =~ /^(pipeline|trigger|web|api)$/' }
@@ -392,7 +209,7 @@ confirm:staging:
   id_tokens: { RUNWAY_ID_TOKEN: { aud: 'https://iam.googleapis.com/$RUNWAY_IDENTITY_PROVIDER' } }
   artifacts: { when: on_failure, access: developer, expire_in: never, paths: [unsaved-production.tfstate] }
   rules:
-    - { if: '$RUNWAY_CI_DEPLOY_ENV != "ops" || $CI_COMMIT_BRANCH != "main"', when: never }
+    - { if: '$RUNWAY_CI_DEPLOY_ENV != "canonical" || $CI_COMMIT_BRANCH != "main"', when: never }
     - { if: '$RUNWAY_ENVIRONMENT != "" && $RUNWAY_ENVIRONMENT != "production"', when: never }
     - { if: '$CI_PIPELINE_SOURCE == "push"', changes: [production/main.tf.json], exists: [production/main.tf.json] }
     - { if: '$CI_PIPELINE_SOURCE =~ /^(pipeline|trigger|web|api)$/' }
@@ -427,19 +244,20 @@ EOT
     gitlab_project_variable.topology-service__project__var-production-RUNWAY_RECONCILER_ACCOUNT,
     gitlab_project_variable.topology-service__project__var-production-RUNWAY_RUNTIME_ACCOUNT,
     gitlab_project_variable.topology-service__project__var-production-RUNWAY_IDENTITY_PROVIDER,
+    google_service_account.topology-service__runtime-staging,
+    google_project_iam_member.topology-service__runtime-staging__role-spanner--databaseUser,
+    google_cloud_run_v2_service.topology-service__service-staging__us-east1,
+    google_artifact_registry_repository.topology-service__service-staging__us-east1__images,
     google_service_account.topology-service__reconciler-staging,
-    google_project_iam_member.topology-service__reconciler-staging__role-projects---runway-cells-staging---roles---runwayPollOperations,
     google_service_account_iam_member.topology-service__reconciler-staging__jobs,
-    google_service_account_iam_member.topology-service__reconciler-staging__acts-as-runtime,
-    google_cloud_run_v2_service_iam_member.topology-service__access-staging__service-us-east1,
-    google_artifact_registry_repository_iam_member.topology-service__access-staging__images-us-east1,
+    google_service_account.topology-service__runtime-production,
+    google_project_iam_member.topology-service__runtime-production__role-spanner--databaseUser,
+    google_cloud_run_v2_service.topology-service__service-production__us-east1,
+    google_artifact_registry_repository.topology-service__service-production__us-east1__images,
+    google_secret_manager_secret.topology-service__service-production__secret-API_KEY,
+    google_secret_manager_secret_iam_member.topology-service__service-production__secret-API_KEY__runtime,
     google_service_account.topology-service__reconciler-production,
-    google_project_iam_member.topology-service__reconciler-production__role-projects---runway-cells-prod---roles---runwayPollOperations,
     google_service_account_iam_member.topology-service__reconciler-production__jobs,
-    google_service_account_iam_member.topology-service__reconciler-production__acts-as-runtime,
-    google_cloud_run_v2_service_iam_member.topology-service__access-production__service-us-east1,
-    google_artifact_registry_repository_iam_member.topology-service__access-production__images-us-east1,
-    google_secret_manager_secret_iam_member.topology-service__access-production__secret-API_KEY,
   ]
 
   timeouts {
@@ -460,7 +278,7 @@ resource "gitlab_repository_file" "topology-service__pipeline__file-staging" {
       "format": 1,
       "workload": "topology-service",
       "environment": "staging",
-      "instance": "ops",
+      "instance": "canonical",
       "revision": "5a3fb6dd01ff",
       "googleProject": "runway-cells-staging",
       "region": "us-east1",
@@ -558,7 +376,7 @@ resource "gitlab_repository_file" "topology-service__pipeline__file-production" 
       "format": 1,
       "workload": "topology-service",
       "environment": "production",
-      "instance": "ops",
+      "instance": "canonical",
       "revision": "31a2511bfda3",
       "follows": "staging",
       "googleProject": "runway-cells-prod",
@@ -650,21 +468,172 @@ EOT
   }
 }
 
+resource "google_artifact_registry_repository" "topology-service__service-staging__us-east1__images" {
+  description   = "Managed by Runway. Deployments and rollbacks run these images."
+  format        = "DOCKER"
+  location      = "us-east1"
+  project       = "runway-cells-staging"
+  repository_id = "topology-service-staging-1m52ekk4"
+}
+
+resource "google_artifact_registry_repository" "topology-service__service-production__us-east1__images" {
+  description   = "Managed by Runway. Deployments and rollbacks run these images."
+  format        = "DOCKER"
+  location      = "us-east1"
+  project       = "runway-cells-prod"
+  repository_id = "topology-service-production-j68a9ygs"
+}
+
+resource "google_cloud_run_v2_service" "topology-service__service-staging__us-east1" {
+  deletion_protection = false
+  description         = "Managed by Runway. Change it in the inventory."
+  location            = "us-east1"
+  name                = "topology-service-staging-1m52ekk4"
+  project             = "runway-cells-staging"
+
+  template {
+    service_account = google_service_account.topology-service__runtime-staging.email
+
+    containers {
+      image = "us-docker.pkg.dev/cloudrun/container/hello"
+    }
+  }
+
+  lifecycle {
+    ignore_changes = [
+      annotations,
+      binary_authorization,
+      build_config,
+      client,
+      client_version,
+      custom_audiences,
+      description,
+      ingress,
+      invoker_iam_disabled,
+      labels,
+      launch_stage,
+      scaling,
+      template,
+      traffic,
+    ]
+  }
+}
+
+resource "google_cloud_run_v2_service" "topology-service__service-production__us-east1" {
+  deletion_protection = false
+  description         = "Managed by Runway. Change it in the inventory."
+  location            = "us-east1"
+  name                = "topology-service-production-j68a9ygs"
+  project             = "runway-cells-prod"
+
+  template {
+    service_account = google_service_account.topology-service__runtime-production.email
+
+    containers {
+      image = "us-docker.pkg.dev/cloudrun/container/hello"
+    }
+  }
+
+  lifecycle {
+    ignore_changes = [
+      annotations,
+      binary_authorization,
+      build_config,
+      client,
+      client_version,
+      custom_audiences,
+      description,
+      ingress,
+      invoker_iam_disabled,
+      labels,
+      launch_stage,
+      scaling,
+      template,
+      traffic,
+    ]
+  }
+}
+
+resource "google_project_iam_member" "topology-service__runtime-staging__role-spanner--databaseUser" {
+  member  = google_service_account.topology-service__runtime-staging.member
+  project = "runway-cells-staging"
+  role    = "roles/spanner.databaseUser"
+}
+
+resource "google_project_iam_member" "topology-service__runtime-production__role-spanner--databaseUser" {
+  member  = google_service_account.topology-service__runtime-production.member
+  project = "runway-cells-prod"
+  role    = "roles/spanner.databaseUser"
+}
+
+resource "google_secret_manager_secret" "topology-service__service-production__secret-API_KEY" {
+  labels    = {
+    "managed-by" = "runway"
+  }
+  project   = "runway-cells-prod"
+  secret_id = "topology-service-production-j68a9ygs_API_KEY"
+
+  replication {
+    auto {}
+  }
+}
+
+resource "google_secret_manager_secret_iam_member" "topology-service__service-production__secret-API_KEY__runtime" {
+  member    = google_service_account.topology-service__runtime-production.member
+  project   = "runway-cells-prod"
+  role      = "roles/secretmanager.secretAccessor"
+  secret_id = google_secret_manager_secret.topology-service__service-production__secret-API_KEY.secret_id
+}
+
+resource "google_service_account" "topology-service__runtime-staging" {
+  account_id   = "run-topology-service-9u1ktmxo"
+  description  = "Managed by Runway. Do not create keys for it."
+  display_name = "Runtime for staging topology-service"
+  project      = "runway-cells-staging"
+}
+
+resource "google_service_account" "topology-service__reconciler-staging" {
+  account_id   = "rec-topology-service-t7ivwucf"
+  description  = "Managed by Runway. Do not create keys for it."
+  display_name = "Reconciler on canonical for staging topology-service"
+  project      = "runway-cells-staging"
+}
+
+resource "google_service_account" "topology-service__runtime-production" {
+  account_id   = "run-topology-service-38hkesm2"
+  description  = "Managed by Runway. Do not create keys for it."
+  display_name = "Runtime for production topology-service"
+  project      = "runway-cells-prod"
+}
+
+resource "google_service_account" "topology-service__reconciler-production" {
+  account_id   = "rec-topology-service-oqez1ikm"
+  description  = "Managed by Runway. Do not create keys for it."
+  display_name = "Reconciler on canonical for production topology-service"
+  project      = "runway-cells-prod"
+}
+
+resource "google_service_account_iam_member" "topology-service__reconciler-staging__jobs" {
+  member             = "principalSet://iam.googleapis.com/${google_iam_workload_identity_pool.identity_pool.name}/attribute.deployment/${gitlab_project.topology-service__project.id}:staging"
+  role               = "roles/iam.workloadIdentityUser"
+  service_account_id = google_service_account.topology-service__reconciler-staging.name
+}
+
+resource "google_service_account_iam_member" "topology-service__reconciler-production__jobs" {
+  member             = "principalSet://iam.googleapis.com/${google_iam_workload_identity_pool.identity_pool.name}/attribute.deployment/${gitlab_project.topology-service__project.id}:production"
+  role               = "roles/iam.workloadIdentityUser"
+  service_account_id = google_service_account.topology-service__reconciler-production.name
+}
+
 resource "terraform_data" "topology-service__runway-revision" {
   depends_on = [gitlab_repository_file.topology-service__pipeline__file-production]
   input      = local.runway_revisions["topology-service"]
 }
 
-resource "terraform_data" "platform_runway-revision" {
-  depends_on = [
-    google_iam_workload_identity_pool.identity_pool,
-    google_iam_workload_identity_pool_provider.identity_provider,
-    terraform_data.topology-service__runway-revision,
-  ]
-  input      = local.runway_revisions["(platform)"]
+data "gitlab_group" "directory_group-platform---runway---deployments" {
+  full_path = "platform/runway/deployments"
 }
 
-output "runway_fleet" {
-  value     = data.external.runway_guards.result.record
-  sensitive = true
+data "gitlab_group" "directory_group-teams---cells" {
+  full_path = "teams/cells"
 }
