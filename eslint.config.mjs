@@ -23,6 +23,7 @@ const LAYERS = [
   'deployments',
   'secrets',
   'restore',
+  'access',
   'guards',
   'deploy',
   'diff',

@@ -7,8 +7,11 @@ export interface Grant {
   readonly type: string;
   /** A GitLab project's path, or a Google resource's name. */
   readonly on: string;
-  /** Who or what it is for, such as a user, a group, a Google principal or a variable's key. */
+  /**
+   * A username, a group's path, an allow-listed id, a variable's key or a Google principal. It is empty for a project
+   * itself. In a federated principal, a `*` stands for what only the apply learns.
+   */
   readonly to: string;
-  /** A Google role, or a variable's environment scope. */
+  /** A Google role, a variable's environment scope, or `group` for a group on a job token allow-list. */
   readonly role?: string;
 }

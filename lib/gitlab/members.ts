@@ -74,3 +74,20 @@ export async function isInvited(gitlab: GitLab, project: string, { key, name }: 
   const found = await gitlab.find<{ shared_with_groups?: { group_full_path: string }[] }>({ ...purpose, path: '' });
   return (found?.shared_with_groups ?? []).some(({ group_full_path: path }) => path.toLowerCase() === name);
 }
+
+/** The project's own members, without those that it inherits. */
+export function directMembers(gitlab: GitLab, project: number): Promise<User[]> {
+  return gitlab.list({ project, path: '/members', action: 'list the members' });
+}
+
+/** It is no error if the user is no member. */
+export async function removeMember(gitlab: GitLab, project: number, user: number): Promise<void> {
+  const purpose = { project, action: 'remove a member', role: 'Maintainer' } as const;
+  await gitlab.request({ ...purpose, method: 'DELETE', path: `/members/${user}`, accept: [404] });
+}
+
+/** It is no error if the project is not shared with the group. */
+export async function removeShare(gitlab: GitLab, project: number, group: number): Promise<void> {
+  const purpose = { project, action: 'remove a group share', role: 'Owner' } as const;
+  await gitlab.request({ ...purpose, method: 'DELETE', path: `/share/${group}`, accept: [404] });
+}

@@ -73,3 +73,8 @@ export async function createVariable(gitlab: GitLab, project: ProjectRef, variab
   });
   return status !== 400 || (await findVariable(gitlab, project, key, environment_scope)) !== undefined;
 }
+
+/** It is no error if the variable is gone already. */
+export async function deleteVariable(gitlab: GitLab, project: ProjectRef, key: string, scope: string): Promise<void> {
+  await gitlab.request({ ...variableCall('delete', project, key, scope), method: 'DELETE', accept: [404] });
+}

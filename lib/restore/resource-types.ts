@@ -123,6 +123,7 @@ export const RESOURCE_TYPES: Readonly<Record<string, ResourceType>> = {
   },
   google_service_account_iam_member: {
     label: 'role on an account',
+    policy: { service: 'iam', on: '{service_account_id}' },
     parent: onAccount,
     lookUp: ADDITIVE,
     deletion: 'recreatable',
@@ -134,6 +135,7 @@ export const RESOURCE_TYPES: Readonly<Record<string, ResourceType>> = {
   },
   google_project_iam_member: {
     label: 'role on a Google project',
+    policy: { service: 'resourceManager', on: 'projects/{project}' },
     parent: inProject,
     lookUp: ADDITIVE,
     deletion: 'recreatable',

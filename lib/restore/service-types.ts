@@ -48,6 +48,7 @@ export const SERVICE_TYPES: Readonly<Record<string, ResourceType>> = {
   google_cloud_run_v2_service_iam_member: {
     ...grant,
     label: 'role on a Cloud Run service',
+    policy: { service: 'run', on: 'projects/{project}/locations/{location}/services/{name}' },
     permissions: run(
       { 'roles/run.viewer': ['run.services.getIamPolicy'] },
       { 'roles/run.admin': ['run.services.setIamPolicy'] },
@@ -72,6 +73,7 @@ export const SERVICE_TYPES: Readonly<Record<string, ResourceType>> = {
   google_artifact_registry_repository_iam_member: {
     ...grant,
     label: 'role on an image repository',
+    policy: { service: 'artifactRegistry', on: 'projects/{project}/locations/{location}/repositories/{repository}' },
     permissions: registry(
       { 'roles/iam.securityReviewer': ['artifactregistry.repositories.getIamPolicy'] },
       { 'roles/artifactregistry.admin': ['artifactregistry.repositories.setIamPolicy'] },
@@ -97,6 +99,7 @@ export const SERVICE_TYPES: Readonly<Record<string, ResourceType>> = {
   google_secret_manager_secret_iam_member: {
     ...grant,
     label: 'role on a secret',
+    policy: { service: 'secretManager', on: 'projects/{project}/secrets/{secret_id}' },
     permissions: secrets(
       { 'roles/secretmanager.viewer': ['secretmanager.secrets.getIamPolicy'] },
       { [MANAGE_SECRETS.id]: ['secretmanager.secrets.setIamPolicy'] },
