@@ -70,7 +70,9 @@ describe('a renamed module', () => {
     ['replaced by a second rename', keys({ sql: db('v1.0.0', { moved_from: 'database' }) })],
   ])('is blocked where moved_from is %s before it has deployed', (_, head) => {
     const verdicts = live(renamedModules, RENAMED, head, { staging: ran(OLD, RENAMED), production: ran(OLD) });
-    expect(verdicts.filter(({ level }) => level === 'blocked')).toMatchObject([{ allow: 'remove:web/production/db' }]);
+    expect(verdicts.filter(({ level }) => level === 'blocked')).toMatchObject([
+      { allow: 'remove:web/production/db', stops: 'workload' },
+    ]);
   });
 
   it('is flagged when moved_from is removed and the state is unknown', async () => {

@@ -1,6 +1,7 @@
 import { changesOf } from '../../lib/fleet/changes';
 import { reviewCommit as review } from '../../lib/guards/review-change';
 import { majorVersions, promotions } from '../../lib/guards/rules/versions';
+import { failedRecord, startedRecord } from '../../lib/reconcile/record';
 import { CUSTOMER, db, fleetWith, manifestWith, recordAfter } from '../reconcile/fixtures';
 
 const pins = (staging, production, more = {}) => ({
@@ -36,6 +37,43 @@ describe('promotion', () => {
     ['passed once and has failed since', { ...ran('v1.1.0'), status: 'failed' }, 'blocked', 'failed'],
   ])('when the predecessor %s', (_, staging, level, text) => {
     expect(live(promotions, tried, promoted, { staging })).toEqual(only(level, text));
+  });
+
+  describe('after a deploy that failed between the files of two environments', () => {
+    const failedWith = (version, record) =>
+      failedRecord(startedRecord(manifestWith({ modules: { db: db(version) } }), undefined, record, []));
+    const inProduction = (base, head, staging) => live(promotions, base, head, { staging }).slice(-1);
+    const onward = pins('v1.2.0', 'v1.1.0');
+    const alone = [expect.objectContaining({ level: 'blocked', stops: 'workload' })];
+
+    it.each([
+      ['has passed with its next version', onward, ran('v1.1.0', 'v1.2.0')],
+      ['has failed with its next version', onward, failedWith('v1.2.0', ran('v1.1.0'))],
+      ['runs a version that has been replaced since', pins('v1.3.0', 'v1.1.0'), ran('v1.1.0', 'v1.2.0')],
+      ['has gone back, as the same change says', pins('v1.0.0', 'v1.1.0'), ran('v1.1.0', 'v1.0.0')],
+    ])('passes when the predecessor passed with it, and %s', (_, head, staging) => {
+      expect(inProduction(tried, head, staging)).toEqual(only('flagged', 'passed its checks'));
+    });
+
+    it.each([
+      ['went on without passing with it', onward, ran('v1.0.0', 'v1.2.0')],
+      ['was rolled back from it, and has not deployed it again', promoted, ran('v1.1.0', 'v1.0.0')],
+    ])('is blocked when the predecessor %s', (_, head, staging) => {
+      expect(inProduction(tried, head, staging)).toEqual(alone);
+    });
+
+    it('goes by what the predecessor runs, although the base does not have it', () => {
+      const base = pins('v1.0.0', 'v1.0.0');
+      expect(inProduction(base, promoted, ran('v1.1.0'))).toEqual(only('flagged', 'passed its checks'));
+      expect(inProduction(base, promoted, failedWith('v1.1.0', ran('v1.0.0')))).toEqual(alone);
+    });
+  });
+
+  it("stops only its workload for a job's result, and the whole deploy for a skipped environment", () => {
+    const failed = { staging: { ...ran('v1.1.0'), status: 'failed' } };
+    expect(live(promotions, tried, promoted, failed)).toMatchObject([{ level: 'blocked', stops: 'workload' }]);
+    const skipped = live(promotions, pins('v1.0.0', 'v1.0.0'), promoted, { staging: ran('v1.0.0') }).at(-1);
+    expect([skipped.level, skipped.stops]).toEqual(['blocked', undefined]);
   });
 
   it('is blocked when one change gives both environments the version', async () => {
@@ -106,6 +144,12 @@ describe('the gate, in review', () => {
       },
     ]);
     expect(await offline(v1, pins('v2.0.0', 'v1.0.7', { allow_major: 2 }), 'major-version')).toEqual([]);
+  });
+
+  it('stops only its workload when a job, and not the inventory, has left another major deployed', () => {
+    const stops = (base) =>
+      live(majorVersions, base, pins('v2.1.0', 'v1.0.7'), { staging: ran('v1.0.7') }).map((each) => each.stops);
+    expect([stops(v2), stops(v1)]).toEqual([['workload'], [undefined]]);
   });
 
   it('compares with what was deployed, when that is known', () => {

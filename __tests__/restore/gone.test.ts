@@ -28,7 +28,9 @@ async function verdicts(instance: string, resources: any[], { env = {}, workload
   const all = { ...sandbox.env, ...env };
   const stack = { instance, config, state: { outputs: {}, resources }, workloads: new Set(workloads) };
   const gone = await findGone(fleet, [stack], gitlabClients(fleet.platform.instances, { env: all }), new Google(all));
-  return goneResources(fleet, { gone } as any).map(({ level, rule, allow }) => [level, rule, allow].join(' ').trim());
+  const verdicts = goneResources(fleet, { gone } as any);
+  for (const { level, stops } of verdicts) expect(stops).toBe(level === 'blocked' ? 'workload' : undefined);
+  return verdicts.map(({ level, rule, allow }) => [level, rule, allow].join(' ').trim());
 }
 
 /** The environment with a token for ops that is a member of nothing. */

@@ -1,6 +1,6 @@
 import { changesOf } from '../../lib/fleet/changes';
 import { reconcilerImages } from '../../lib/guards/rules/reconciler-image';
-import { recordSchema, recordText } from '../../lib/reconcile/record';
+import { failedRecord, recordSchema, recordText, startedRecord } from '../../lib/reconcile/record';
 import { fleetWith, manifestWith, recordAfter } from '../reconcile/fixtures';
 import { fleetOf } from '../support/inventory';
 
@@ -19,7 +19,7 @@ function judge(base: object, head: object, records: object) {
     known: true,
     value: records[key.split('/').at(-1)!],
   }));
-  return verdicts.map(({ level, details }) => `${level}: ${details.join(' ')}`);
+  return verdicts.map(({ level, stops, details }) => `${level}${stops ? ' alone' : ''}: ${details.join(' ')}`);
 }
 
 describe("another reconciler's image, at the same version,", () => {
@@ -28,7 +28,7 @@ describe("another reconciler's image, at the same version,", () => {
     ['has passed with it under release 1.0.0', byRelease(ran(OLD, NEW)), /^flagged.*passed its checks/],
     ['has passed only with the old image', ran(OLD), /^blocked.*has not deployed it/],
     ['has passed only with the old image under release 1.0.0', byRelease(ran(OLD)), /^blocked/],
-    ['has failed since', { ...ran(NEW), status: 'failed' }, /^blocked/],
+    ['has failed since', { ...ran(NEW), status: 'failed' }, /^blocked alone/],
     ['has never deployed', undefined, /^blocked/],
   ])('is judged for production when staging %s', (_, staging, verdict) => {
     expect(judge(images(NEW, OLD), images(NEW, NEW), { staging })).toEqual([expect.stringMatching(verdict)]);
@@ -37,8 +37,31 @@ describe("another reconciler's image, at the same version,", () => {
   it('is blocked in production when one change gives it to both', () => {
     expect(judge(images(OLD, OLD), images(NEW, NEW), { staging: ran(OLD) })).toEqual([
       expect.stringMatching(/^flagged.*tried here first/),
-      expect.stringMatching(/^blocked.*must have it first/),
+      expect.stringMatching(/^blocked: .*must have it first/),
     ]);
+  });
+
+  describe('after a deploy that failed between the files of two environments', () => {
+    const NEXT = 'registry.example.com/next';
+    const failedWith = (image: string, record: any) =>
+      failedRecord(startedRecord(manifestWith({ reconciler: { image } }), undefined, record, []));
+
+    it.each([
+      ['passed with it, and then with its next', NEW, NEXT, ran(NEW, NEXT), /^flagged.*passed its checks/],
+      [
+        'passed with it, and failed with its next',
+        NEW,
+        NEXT,
+        failedWith(NEXT, ran(NEW)),
+        /^flagged.*passed its checks/,
+      ],
+      ['went on without passing with it', NEW, NEXT, ran(OLD, NEXT), /^blocked alone/],
+      ['has passed with it, although the base lacks it', OLD, NEW, ran(OLD, NEW), /^flagged.*passed its checks/],
+      ['has failed with it, and the base lacks it', OLD, NEW, failedWith(NEW, ran(OLD)), /^blocked alone/],
+      ['once had it, and gave it up', OLD, NEW, ran(NEW, OLD), /^blocked: .*must have it first/],
+    ])('is judged for production when staging %s', (_, base, head, staging, verdict) => {
+      expect(judge(images(base, OLD), images(head, NEW), { staging }).at(-1)).toMatch(verdict);
+    });
   });
 
   it('may be rolled back to one that has passed there', () => {

@@ -4,6 +4,7 @@ import type { Verdict } from '../../fleet/verdict';
 import { manifestOf } from '../../generated/environment-file';
 import type { DeploymentRecord } from '../../reconcile/record';
 import { predecessorOf } from '../../versions/pins';
+import { isNewer } from '../../versions/version';
 import { type Rule, unverified } from '../rule';
 import { workloadFlag } from './flags';
 import { environmentIn, type DeploymentRecords, recordsIn, restingOn } from './versions';
@@ -16,48 +17,56 @@ function sameReconciler(one: Environment['reconciler'], other: Environment['reco
   return one.image === other?.image && one.version === other.version;
 }
 
-/** A reconciler of release 1.0.0 records no images. It does record its file's revision, which covers the image. */
+/** Whether the latest deployment ran this environment's file, whose revision covers the image. */
+function ranLast(record: DeploymentRecord | undefined, workload: ResolvedWorkload, environment: Environment): boolean {
+  return record?.revision === manifestOf(workload, environment, workload.home).revision;
+}
+
+/** A reconciler of release 1.0.0 records no images. */
 function hasPassed(
   record: DeploymentRecord | undefined,
   workload: ResolvedWorkload,
   environment: Environment,
 ): boolean {
   if (record?.passedReconcilers?.some((passed) => sameReconciler(passed, environment.reconciler))) return true;
-  return record?.status === 'passed' && record.revision === manifestOf(workload, environment, workload.home).revision;
+  return record?.status === 'passed' && ranLast(record, workload, environment);
 }
 
-/** Why the image cannot be promoted from the previous environment, if it cannot. */
-function promotionProblem(
-  { before, after, environment }: EnvironmentChange,
-  name: string,
-  records: DeploymentRecords,
-): string | undefined {
-  const tried = environmentIn(before, name);
-  if (!before || !tried || !sameReconciler(environment.reconciler, tried.reconciler)) {
-    return `\`${name}\` must have it first: give it that image and version in a change of its own, and let that deploy.`;
-  }
-  const record = records(after, name);
-  if (!record.known) return unverified(record);
-  if (record.value?.status !== 'failed' && hasPassed(record.value, before, tried)) return undefined;
-  return `\`${name}\` has not deployed it and passed its checks. Get its deployment to pass, and run this check again.`;
+/** A deploy that failed halfway may have given the predecessor its next reconciler. How that one fares is another matter. */
+function hasMovedOn(record: DeploymentRecord, { after, environment }: EnvironmentChange, name: string): boolean {
+  const [promoted, next] = [environment.reconciler, environmentIn(after, name)];
+  if (record.reconciler && isNewer(record.reconciler.version, promoted.version)) return true;
+  return next !== undefined && !sameReconciler(promoted, next.reconciler) && ranLast(record, after, next);
 }
 
 function judgeImage(change: EnvironmentChange, from: string, records: DeploymentRecords): Verdict {
-  const { after, environment } = change;
+  const { before, after, environment } = change;
   const { name, reconciler } = environment;
   const clause = `the reconciler's image in \`${name}\` goes from \`${from}\` to \`${reconciler.image}\``;
   const flagged = (detail: string): Verdict => workloadFlag(RULE, after, clause, [detail]);
 
   const predecessor = predecessorOf(after, name, undefined)?.name;
   if (!predecessor) return flagged('There is no earlier environment, so it is tried here first.');
-  const reason = promotionProblem(change, predecessor, records);
-  if (!reason) return flagged(`\`${predecessor}\` has deployed with that image and passed its checks.`);
+  const pinned = [before, after].find((each) =>
+    sameReconciler(reconciler, environmentIn(each, predecessor)?.reconciler),
+  );
+  const [earlier, tried] = [environmentIn(pinned, predecessor), pinned && records(after, predecessor)];
+  const record = tried?.known ? tried.value : undefined;
+  // After a deploy that failed halfway, the predecessor may run an image that the base does not have.
+  const hadItFirst = pinned && tried && earlier && (pinned === before || ranLast(record, after, earlier));
+  const passed = hadItFirst && hasPassed(record, pinned, earlier);
+  if (passed && (record?.status !== 'failed' || hasMovedOn(record, change, predecessor))) {
+    return flagged(`\`${predecessor}\` has deployed with that image and passed its checks.`);
+  }
   const own = records(after, name);
   if (own.known && hasPassed(own.value, after, environment)) {
     return flagged('This is a rollback: that image has passed its checks here before.');
   }
-  const isSkipped = !sameReconciler(reconciler, environmentIn(change.before, predecessor)?.reconciler);
-  const scope = isSkipped ? !own.known && restingOn(own) : restingOn(records(after, predecessor), own);
+
+  const notPassed = `\`${predecessor}\` has not deployed it and passed its checks. Get its deployment to pass, and run this check again.`;
+  const skipped = `\`${predecessor}\` must have it first: give it that image and version in a change of its own, and let that deploy.`;
+  const reason = !hadItFirst ? skipped : tried.known ? notPassed : unverified(tried);
+  const scope = restingOn([own, tried ?? own], { inventoryAlone: !hadItFirst });
   return { ...flagged(reason), level: 'blocked', allow: `image:${after.name}/${name}/${reconciler.image}`, ...scope };
 }
 

@@ -11,6 +11,7 @@ import { stateFacts, stateLabel } from '../../reconcile/state';
 import { RunwayError } from '../../support/errors';
 import { majorGate } from '../../versions/gate';
 import { pinIn, type Pinned, pinsOf, pinSubject, predecessorOf, samePin } from '../../versions/pins';
+import { isNewer } from '../../versions/version';
 import { type Fact, type Facts, type Rule, unaskedFor, unverified } from '../rule';
 import { workloadFlag } from './flags';
 
@@ -70,11 +71,14 @@ function deployedIn(record: Fact<DeploymentRecord | undefined>, module: Pinned):
 }
 
 /**
- * The fields of a block that rests on what one team's jobs have done, as these records tell it. That can change between
- * the merge and the deploy, and is no reason to stop other teams.
+ * The fields of a block that rests on what one team's jobs have done. That can change between the merge and the deploy,
+ * and is no reason to stop other teams. `inventoryAlone` says that the records, as far as known, had no part in it.
  */
-export function restingOn(...records: readonly Fact<unknown>[]): Pick<Verdict, 'stops' | 'unasked'> {
-  return { stops: 'workload', ...unaskedFor(...records) };
+export function restingOn(
+  records: readonly Fact<unknown>[],
+  { inventoryAlone }: { readonly inventoryAlone: boolean },
+): Pick<Verdict, 'stops' | 'unasked'> {
+  return inventoryAlone && records.every(({ known }) => known) ? {} : { stops: 'workload', ...unaskedFor(...records) };
 }
 
 /** The deploy job's major version gate, run before the merge. The previous version is the one in the state if that is known, else the base's. */
@@ -92,32 +96,31 @@ export const majorVersions: Rule = (changes, facts) =>
     const { summary, waysOn: details } = stop;
     const sharedSummary = `${pinSubject(module, environment)} goes from \`${pinLabel(previous)}\` to \`${pinLabel(pin)}\`, another major`;
     const block = { level: 'blocked', rule: 'major-version', subject: after.name, summary, sharedSummary } as const;
-    const isInventoryAlone = record.known && samePin(from, previous);
-    return [{ ...block, details, ...(!isInventoryAlone && restingOn(record)) }];
+    return [{ ...block, details, ...restingOn([record], { inventoryAlone: samePin(from, previous) }) }];
   });
 
-/** Why the version cannot be promoted from the previous environment, if it cannot. */
+/** Why the predecessor's record does not let the version be promoted, if it does not. */
 function promotionProblem(
-  { before, after, module, pin }: PinChange,
+  { after, module, pin }: PinChange,
   predecessor: string,
-  records: DeploymentRecords,
+  record: Fact<DeploymentRecord | undefined>,
 ): string | undefined {
-  if (!samePin(pinIn(environmentIn(before, predecessor), module), pin)) {
-    return `\`${predecessor}\` must have it first: give it \`${pinLabel(pin)}\` in a change of its own, and let that deploy.`;
-  }
-  const record = records(after, predecessor);
   if (!record.known) return unverified(record);
   const deployed = deployedIn(record, module);
+  const hasPassed = deployed?.passed.includes(pinLabel(pin));
   const retry = 'Get its deployment to pass, and run this check again.';
-  if (!deployed || !samePin(deployed, pin)) return `\`${predecessor}\` has not deployed it yet. ${retry}`;
+  if (!deployed || !samePin(deployed, pin)) {
+    // A deploy that failed halfway may have given the predecessor its next version. How that one fares is another matter.
+    const next = pinIn(environmentIn(after, predecessor), module);
+    const hasMovedOn = deployed && (samePin(next, deployed) || isNewer(deployed.version, pin.version));
+    return hasPassed && hasMovedOn ? undefined : `\`${predecessor}\` has not deployed it yet. ${retry}`;
+  }
   if (record.value?.status === 'failed') return `The latest deployment of \`${predecessor}\` failed. ${retry}`;
-  return deployed.passed.includes(pinLabel(pin))
-    ? undefined
-    : `\`${predecessor}\` has not passed its checks with it yet. ${retry}`;
+  return hasPassed ? undefined : `\`${predecessor}\` has not passed its checks with it yet. ${retry}`;
 }
 
 function judgePromotion(change: PinChange, records: DeploymentRecords): Verdict {
-  const { after, environment, module, from, pin } = change;
+  const { before, after, environment, module, from, pin } = change;
   const to = pinLabel(pin);
   const step = from === undefined ? `starts at \`${to}\`` : `goes from \`${pinLabel(from)}\` to \`${to}\``;
   const sharedSummary = `${pinSubject(module, environment)} ${step}`;
@@ -125,7 +128,14 @@ function judgePromotion(change: PinChange, records: DeploymentRecords): Verdict 
 
   const predecessor = predecessorOf(after, environment, module)?.name;
   if (!predecessor) return flagged('No earlier environment has it, so it is tried here first.');
-  const reason = promotionProblem(change, predecessor, records);
+  const isPinnedIn = (workload: ResolvedWorkload): boolean =>
+    samePin(pinIn(environmentIn(workload, predecessor), module), pin);
+  const tried = isPinnedIn(before) || isPinnedIn(after) ? records(after, predecessor) : undefined;
+  // After a deploy that failed halfway, the predecessor may run a version that the base does not have.
+  const hadItFirst = tried && (isPinnedIn(before) || samePin(deployedIn(tried, module), pin));
+  const reason = hadItFirst
+    ? promotionProblem(change, predecessor, tried)
+    : `\`${predecessor}\` must have it first: give it \`${to}\` in a change of its own, and let that deploy.`;
   if (!reason) return flagged(`\`${predecessor}\` has deployed that version and passed its checks.`);
   const own = records(after, environment);
   if (deployedIn(own, module)?.passed.includes(to)) {
@@ -133,8 +143,7 @@ function judgePromotion(change: PinChange, records: DeploymentRecords): Verdict 
   }
   const allow = `pin:${after.name}/${environment}/${module ?? 'reconciler'}@${to}`;
   const rollback = own.known ? [] : ['A rollback to a version that ran here passes, but only with live facts.'];
-  const isSkipped = !samePin(pinIn(environmentIn(change.before, predecessor), module), pin);
-  const scope = isSkipped ? !own.known && restingOn(own) : restingOn(records(after, predecessor), own);
+  const scope = restingOn([own, tried ?? own], { inventoryAlone: !hadItFirst });
   return { ...flagged(reason), level: 'blocked', details: [reason, ...rollback], allow, ...scope };
 }
 
