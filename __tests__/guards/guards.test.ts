@@ -201,6 +201,48 @@ describe('a removal', () => {
   });
 });
 
+describe.each([
+  [{ adopt: { accounts: { production: { runtime: 'web-legacy' } } } }],
+  [{ adopt: true, pipeline: 'managed' }],
+  [{ pipeline: 'external' }],
+])('the removal of %j, whose states may not be in GitLab,', (entry) => {
+  const empty = stateWith(0);
+
+  it('is blocked without a state, until allow names it', async () => {
+    seedProject(sandbox, 'canonical').state('staging');
+    const { outcome, said } = await judge(entry, null);
+    expect(outcome).toBe('blocked workload-removed');
+    expect(said).toMatch(/no state for `staging`.*`production`[^]*its service accounts are deleted/);
+    expect((await judge(entry, null, { allow: ['remove:web'] })).outcome).toBe('flagged workload-removed');
+  });
+
+  it('is blocked when its project is gone', async () => {
+    env = sandbox.env;
+    expect((await judge({}, null)).outcome).toBe('flagged workload-removed');
+    expect((await judge(entry, null)).outcome).toBe('blocked workload-removed');
+  });
+
+  it('passes only once each environment has an empty state', async () => {
+    seedProject(sandbox, 'canonical', { states: { staging: empty } });
+    expect((await judge(entry, null)).said).toContain('no state for `production`');
+    seedProject(sandbox, 'canonical', { states: { production: empty } });
+    expect((await judge(entry, null)).outcome).toBe('flagged workload-removed');
+  });
+
+  it('is judged so for one environment too', async () => {
+    const without = { ...entry, environments: { staging: { enabled: false } } };
+    seedProject(sandbox, 'canonical', { states: { production: empty } });
+    expect((await judge(entry, without)).verdicts).toMatchObject([{ level: 'blocked', allow: 'remove:web/staging' }]);
+    seedProject(sandbox, 'canonical', { states: { staging: empty } });
+    expect((await judge(entry, without)).outcome).toBe('flagged environment-removed');
+  });
+});
+
+it('lets an external pipeline go whose one state, of another name, is empty', async () => {
+  seedProject(sandbox, 'canonical', { states: { default: stateWith(0) } });
+  expect((await judge({ pipeline: 'external' }, null)).outcome).toBe('flagged workload-removed');
+});
+
 describe('an allow entry', () => {
   it('overrules the block that it names, and is shown as having done so', async () => {
     const { verdicts } = await judge({}, null, { live: false, allow: ['remove:web'] });

@@ -2,7 +2,7 @@ import { repositoryName, secretId, secretName, serviceId, serviceName } from '..
 import { reviewCommit } from '../../lib/guards/review-change';
 import { type Sandbox, startSandbox } from '../../sandbox/sandbox';
 import { fleetOf } from '../support/inventory';
-import { contextWith, planningEnv, seedProject, web } from './support';
+import { contextWith, planningEnv, seedProject, stateWith, web } from './support';
 
 const defaults = { reconciler: { image: 'registry.example.com/reconciler', version: '1.1.0' } };
 const SERVICE = { regions: ['us-east1', 'europe-west1'], service: { secrets: ['API_KEY', 'UNUSED'] } };
@@ -51,8 +51,13 @@ test.each<[string, object, string[]]>([
     withWeb({ service: null }),
     ['delete-service:web/staging/us-east1+europe-west1', 'delete-secret:web/staging/API_KEY'],
   ],
-  ['the environment', withWeb({ environments: { staging: { enabled: false } } }), ['delete-secret:web/staging']],
-  ['the workload', { defaults, inventory: [] }, ['delete-secret:web']],
+  [
+    'the environment',
+    withWeb({ environments: { staging: { enabled: false } } }),
+    ['delete-service:web/staging', 'delete-secret:web/staging'],
+  ],
+  ['the workload', { defaults, inventory: [] }, ['delete-service:web', 'delete-secret:web']],
+  ['the workload by a rename', withWeb({ name: 'site' }), ['delete-service:web', 'delete-secret:web']],
 ])('removing %s is blocked until its entry is allowed', async (_, head, allow) => {
   expect((await review(head)).entries).toEqual(allow);
   expect((await review({ ...head, allow })).blocks).toEqual([]);
@@ -81,6 +86,31 @@ test('the removal of a workload names the images and the secrets that go with it
   const text = JSON.stringify((await review({ defaults, inventory: [] })).verdicts);
   expect(text).toContain('`us-east1` is deleted with its repository and 1 image: `sha256:abababababab`');
   expect(text).toContain('loses the secret `API_KEY` in `staging`, with a value');
+});
+
+test.each([
+  ['retired', { retiring: true }, 0, 'with nothing left'],
+  ['not retired', {}, 1, 'Its service is deleted, and nothing would manage the rest.'],
+])('`remove:web` deletes neither the service nor the secrets of a workload that is %s', async (_, keys, left, text) => {
+  seedProject(sandbox, 'canonical', { states: { staging: stateWith(left) } });
+  const head = { defaults, inventory: [], allow: ['remove:web'] };
+  const { verdicts, blocks, entries } = await review(head, { base: withWeb(keys) });
+  expect(entries).toEqual(['delete-service:web', 'delete-secret:web']);
+  expect(blocks.filter(({ stops }) => stops)).toEqual([]);
+  expect(blocks[0]!.details[0]).toContain('The service in `us-east1` is deleted with its repository and 1 image');
+  expect(JSON.stringify(verdicts)).toContain(text);
+});
+
+test('an environment whose service never had an image may go', async () => {
+  expect((await review(withWeb({ environments: { production: { enabled: false } } }))).blocks).toEqual([]);
+});
+
+test('a fact that Google withholds blocks, and names no GitLab instance', async () => {
+  sandbox.traffic.inject({ service: 'google', path: '/services/' }, { reply: 403 });
+  const { blocks } = await review({ defaults, inventory: [], allow: ['delete-secret:web'] });
+  expect(blocks.map(({ allow, unasked }) => [allow, unasked])).toEqual(
+    Array(2).fill(['delete-service:web', undefined]),
+  );
 });
 
 test('without live facts, a removal is blocked as unverified', async () => {

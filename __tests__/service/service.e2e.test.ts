@@ -290,10 +290,11 @@ describe('a workload with a service', () => {
     }
 
     cpSync(world.path('inventory'), world.path('base'), { recursive: true });
-    await world.setInventory({ inventory: [], allow: ['delete-secret:web'] });
+    const allow = ['delete-service:web', 'delete-secret:web'];
+    await world.setInventory({ inventory: [], allow });
     const { stdout } = await world.runway(['check', '--base', 'base', '--live']).ok();
     expect(stdout).toContain(digests['2'].slice(0, 19));
-    await deploy([], ['delete-secret:web']);
+    await deploy([], allow);
     expect([world.sandbox.google.services.size, world.sandbox.google.repositories.size]).toEqual([0, 0]);
   });
 });

@@ -130,7 +130,11 @@ it('takes back a serving service that its state has lost, and makes one again th
 });
 
 it('removes everything, although the grants in the stack of ops then point at nothing', async () => {
-  const allow = ['web', 'network'].flatMap((name) => [`remove:${name}`, `delete-secret:${name}`]);
+  const allow = ['web', 'network'].flatMap((name) => [
+    `remove:${name}`,
+    `delete-service:${name}`,
+    `delete-secret:${name}`,
+  ]);
   await world.setInventory(serviceInventory([], { allow, platform: { state: { type: 'local', folder: 'state' } } }));
   await world.deploy(as('runway-deploy')).ok();
   expect([google.services, google.repositories, google.secrets].map(({ size }) => size)).toEqual([0, 0, 0]);

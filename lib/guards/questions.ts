@@ -41,6 +41,8 @@ export function seesEveryProject(instance: Instance): Question<boolean> {
 export interface StateResources {
   readonly name: string;
   readonly resources: number;
+  /** Set if it was only ever locked, as by a plan. */
+  readonly unwritten?: true;
   /** Why it may hold more than was counted. It completes "The state ...". */
   readonly uncertainty?: string;
   /** The instance that did not send it. */
@@ -62,7 +64,7 @@ async function resourcesIn(
 ): Promise<StateResources> {
   const uncertain = (uncertainty: string): StateResources => ({ name, resources: 0, uncertainty });
   if (lock) return uncertain(`is locked by \`${lock.by}\`, who may be writing it.`);
-  if (serial === undefined) return { name, resources: 0 };
+  if (serial === undefined) return { name, resources: 0, unwritten: true };
   try {
     const bytes = await readState(gitlab, { project, name });
     if (!bytes) return uncertain(`is listed with serial ${serial}, but GitLab sent no content.`);

@@ -53,9 +53,6 @@ export const servicesRemoved: Rule = (changes, facts) =>
     const lost = regions.map((region) =>
       imagesLost(region, facts(imagesIn(repositoryName(googleProject, region, id)))),
     );
-    // A whole workload or environment has a guard of its own, which asks for retiring first.
-    if (whole) return [{ level: 'flagged', ...about, summary: `${change}.`, details: lost }];
-
     const serving = regions.map((region) => facts(isServing(serviceName(googleProject, region, id))));
     const unknown = serving.find((fact) => !fact.known);
     if (serving.every((fact) => fact.known && !fact.value)) {
@@ -71,7 +68,7 @@ export const servicesRemoved: Rule = (changes, facts) =>
           ...lost,
           'Its URL stops answering. Send its callers elsewhere first.',
         ],
-        allow: `delete-service:${before.name}/${name}/${regions.join('+')}`,
+        allow: `delete-service:${whole ?? `${before.name}/${name}/${regions.join('+')}`}`,
       },
     ];
   });
