@@ -99,7 +99,7 @@ export async function findLeftovers(
   const found = await mapConcurrently(byTarget(remembered.filter((each) => !managed.covers(each))), async (target) => {
     if (target.service)
       return (await liveRoles(google, target.service, target, context)).filter((each) => !managed.covers(each));
-    gitlab ??= gitlabFor(findInstance(platform, stack.instance), context.env, context);
+    gitlab ??= gitlabFor(findInstance(platform, stack.instance), context);
     // By its id, a project in the state is found even after a rename.
     const id = projectIds.get(targetKey(target));
     const project = (id && (await projectAt(gitlab, id))) || (await projectAt(gitlab, target.on));
@@ -145,7 +145,7 @@ export async function revoke(grants: readonly Grant[], instance: Instance, conte
   let gitlab: GitLab | undefined;
   const failures = await mapConcurrently(byTarget(grants), (target) => {
     const { type, on, service } = target;
-    if (!service) return revokeInProject((gitlab ??= gitlabFor(instance, context.env, context)), target);
+    if (!service) return revokeInProject((gitlab ??= gitlabFor(instance, context)), target);
     const unwanted = new GrantSet(target.grants);
     return failureOf(target.grants, FIX, () =>
       removeRoles(google, service, on, ({ role, member }) => unwanted.covers({ type, on, to: member, role })),

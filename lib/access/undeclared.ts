@@ -109,7 +109,7 @@ export async function findUndeclared(stack: Stack, platform: Platform, context: 
   const instance = findInstance(platform, stack.instance);
   const projects = made.filter(({ address, workload }) => address === deploymentProjectAddress(workload));
   const searches = [
-    () => inGitLab(projects, managed, gitlabFor(instance, context.env, context), instance.deploymentsGroup),
+    () => inGitLab(projects, managed, gitlabFor(instance, context), instance.deploymentsGroup),
     () => inGoogle(made, managed, new Google(context.env)),
   ];
   return (await mapConcurrently(searches, (search) => search())).flat();
