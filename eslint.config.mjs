@@ -52,7 +52,7 @@ const folders = (...names) => ({
 const boundary = (files, ...patterns) => ({ files, rules: { 'no-restricted-imports': ['error', { patterns }] } });
 
 export default tseslint.config(
-  { ignores: ['dist', 'cdktf.out', '.toolchain', '.runway', '.gitlab-ci-local', '__tests__/fixtures/release-*'] },
+  { ignores: ['dist', 'cdktf.out', '.toolchain', '.runway', '.gitlab-ci-local'] },
   js.configs.recommended,
   tseslint.configs.strict,
   {

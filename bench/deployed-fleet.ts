@@ -12,6 +12,7 @@ export function entries(size: number) {
     name: `service-${String(index).padStart(4, '0')}`,
     project_id: 101,
     members: ['alice'],
+    reconciler_roles: ['roles/run.developer'],
     variables: { LOG_LEVEL: 'info' },
   }));
 }

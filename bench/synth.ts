@@ -26,6 +26,7 @@ async function main(folder: string): Promise<void> {
     const inventory = Array.from({ length }, (_, n) => ({
       name: `service-${n}`,
       project_id: n + 1,
+      reconciler_roles: ['roles/run.developer'],
       variables: { LOG_LEVEL: 'info' },
     }));
     writeFileSync(path.join(folder, `${name}.yml`), stringify(inventoryData({ inventory })));

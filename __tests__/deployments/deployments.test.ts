@@ -41,12 +41,12 @@ describe.each([
         instance: 'canonical',
         result: 'failed',
         image: 'web:bad',
-        pins: { reconciler: '1.0.0', modules: { app: 'v1.2.0' } },
+        pins: { reconciler: '1.1.0', modules: { app: 'v1.2.0' } },
         time: expect.stringMatching(/^\d{4}-/),
         pipeline: { id, url },
       },
     ]);
-    expect(text).toMatch(/web +production +failed +web:bad +app v1.2.0, reconciler 1.0.0 +[\d-]+ [\d:]+ UTC +#\d+/);
+    expect(text).toMatch(/web +production +failed +web:bad +app v1.2.0, reconciler 1.1.0 +[\d-]+ [\d:]+ UTC +#\d+/);
     expect(markdown).toContain('`runway rollback web --env production`');
     expect(json).not.toContain('state-secret');
     expect(exitCode).toBe(0);

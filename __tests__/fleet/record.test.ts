@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { decodeFleet, encodeRecord, PLATFORM, readRecord, subjectsOf } from '../../lib/fleet/record';
-import { loadInventory } from '../../lib/inventory/load';
+import { loadBaseInventory } from '../../lib/inventory/load';
 import { fleetOf, instance } from '../support/inventory';
 
 const fixture = (name) => path.join(__dirname, '../fixtures', name);
@@ -14,7 +14,7 @@ const recordOf = (fleet) =>
     allowUses: new Map([['remove:old', { blocks: ['remove:old'], revisions: { old: 2 } }]]),
   });
 
-const { fleet } = loadInventory(fixture('fleet.yaml'));
+const { fleet } = loadBaseInventory(fixture('fleet.yaml'));
 const withOptionalFields = fleetOf({
   platform: {
     state: { type: 'gcs', bucket: 'states' },
@@ -39,7 +39,7 @@ const withOptionalFields = fleetOf({
   ],
 });
 
-it('reads the record of release 1.0.0 as the fleet that the same inventory gives today', () => {
+it('reads the record of release 1.0.0 as the fleet that the same inventory gives as a base', () => {
   const values = [...read(RELEASED).entries].map(([subject, [{ value }]]) => [subject, value] as const);
   expect(new Map(values)).toEqual(subjectsOf(fleet));
 });

@@ -50,7 +50,7 @@ describe("an environment's file", () => {
   it.each([
     ['an input', { modules: { db: db('v1.0.0', { inputs: { size: 2 } }) } }],
     ['a pin', { modules: { db: db('v1.1.0') } }],
-    ['the reconciler', { reconciler: { version: '1.1.0' } }],
+    ['the reconciler', { reconciler: { version: '1.2.0' } }],
     ['a check', { checks: [{ command: ['true'] }] }],
     ['the regions', { regions: ['europe-west1'] }],
   ])("changes with %s of its own environment, and not with another's", (_, production) => {

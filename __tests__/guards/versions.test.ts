@@ -117,7 +117,7 @@ describe('promotion', () => {
 
   it('holds for the reconciler, and for a module that is new to the environment', async () => {
     const levels = async (head) => (await offline({}, head, 'promotion')).map(({ level }) => level);
-    expect(await levels({ reconciler: { version: '1.1.0' } })).toEqual(['blocked', 'flagged']);
+    expect(await levels({ reconciler: { version: '1.2.0' } })).toEqual(['blocked', 'flagged']);
     expect(await levels({ modules: { db: db() } })).toEqual(['blocked', 'flagged']);
   });
 

@@ -32,7 +32,7 @@ test.each([
   [withInput({ $secret: 'X' }), "Pass the secret's name"],
   [withInput({ $env: 'X' }), 'A reference is {'],
   [
-    { clusters: { c: { apps: { a: { chart: 'runway-app', version: '1.0.0', values: { x: { $output: 'a.b' } } } } } } },
+    { clusters: { c: { apps: { a: { chart: 'runway-app', version: '1.1.0', values: { x: { $output: 'a.b' } } } } } } },
     'means nothing in chart values',
   ],
   [web({ variables: { DESCRIPTION: null } }), 'Write "" for an empty variable'],
@@ -47,7 +47,7 @@ test.each([
 test.each([
   withInput({ $schema: 'x', items: [null, { $ref: '#' }], image: { $runway: 'image' } }),
   { ...web({ variables: { A: null } }), defaults: { environments: { production: { variables: { A: '1' } } } } },
-  web({ standby_roles: null }),
+  web({ reconciler_roles: null }),
   { enforced: { variables: { DEBUG: null } } },
 ])('case %#: data, and a null with a purpose, get none', (overrides) => expect(warnings(overrides)).toEqual([]));
 

@@ -24,8 +24,8 @@ test("warns when the reconciler is raised without the chart in the handler's ima
 });
 
 test('compares with an enforced reconciler', () => {
-  const layers = { defaults: { reconciler: undefined }, enforced: reconciler('1.0.0') };
-  expect(warnings(withApp({ version: '1.1.0' }, layers))).toEqual([expect.stringContaining('Pin version: 1.0.0')]);
+  const layers = { defaults: { reconciler: undefined }, enforced: reconciler('1.1.0') };
+  expect(warnings(withApp({ version: '1.0.0' }, layers))).toEqual([expect.stringContaining('Pin version: 1.1.0')]);
 });
 
 test.each([

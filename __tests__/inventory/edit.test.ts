@@ -59,15 +59,15 @@ test.each([
 
 test('a value is replaced in place, the maps to a new one are added, and a first key can go', () => {
   const before =
-    'inventory:\n  - retiring: false\n    name: web\n    reconciler: { version: "1.0.0" } # pin\n    regions:\n    project_id: 1\n';
+    'inventory:\n  - retiring: false\n    name: web\n    reconciler: { version: "1.1.0" } # pin\n    regions:\n    project_id: 1\n';
   const changes = {
     retiring: undefined,
-    'reconciler.version': '1.1.0',
+    'reconciler.version': '1.2.0',
     regions: ['us-east1'],
     'environments.staging.variables.A': '1.10',
   };
   expect(edited('w.yaml', before, changes).toString()).toBe(
-    'inventory:\n  - name: web\n    reconciler: { version: "1.1.0" } # pin\n    regions: [ us-east1 ]\n    project_id: 1\n' +
+    'inventory:\n  - name: web\n    reconciler: { version: "1.2.0" } # pin\n    regions: [ us-east1 ]\n    project_id: 1\n' +
       '    environments:\n      staging:\n        variables:\n          A: "1.10"\n',
   );
 });

@@ -41,7 +41,12 @@ test('a group is not taken for the deployments group', () => {
 
 test('members, roles, variables and grants that differ only in punctuation each get a resource', () => {
   const members = ['a.b', 'a-b', 'a--b', 'a---b', 'a_b', 'a__b', 'ab'];
-  const roles = ['roles/a.b', 'roles/a_b', 'roles/a..b', ...['p-q', 'p--q', 'p-'].map((p) => `projects/${p}/roles/a`)];
+  const roles = [
+    'roles/a.b',
+    'roles/a_b',
+    'roles/a..b',
+    ...['a', 'a.b', 'a_b'].map((id) => `projects/runway-staging/roles/${id}`),
+  ];
   const accounts = ['a-b@p', 'a--b@p', 'a@b-p', 'a@b.p', 'a@b--p'].map((each) => `${each}.iam.gserviceaccount.com`);
   const modules = accounts.map((account, n) => [
     `m${n}`,

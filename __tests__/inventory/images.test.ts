@@ -1,4 +1,3 @@
-import execa from 'execa';
 import { parseAllDocuments } from 'yaml';
 import { manifestOf } from '../../lib/generated/environment-file';
 import { pipelineFile } from '../../lib/generated/pipeline-file';
@@ -13,8 +12,8 @@ const [image, newer] = ['a', 'b'].map((digit) => `${REPOSITORY}@sha256:${digit.r
 const jobOf = (workload: any) => parseAllDocuments(pipelineFile(workload, 'canonical'))[1].toJS()['.staging'];
 
 test.each([
-  [{ version: '1.0.0+build.5' }, 'no registry allows the tag "1.0.0+build.5"'],
-  [{ version: `1.0.0-${'a'.repeat(130)}` }, 'at most 128 characters'],
+  [{ version: '1.1.0+build.5' }, 'no registry allows the tag "1.1.0+build.5"'],
+  [{ version: `1.1.0-${'a'.repeat(130)}` }, 'at most 128 characters'],
   [{ image: 'registry.example.com/Runway/reconciler' }, 'No registry allows the image'],
   [{ image: 'registry.example.com/runway-/reconciler' }, 'No registry allows the image'],
 ])('%j is refused, except in a base or where no pipeline names it', (reconciler, words) => {
@@ -28,7 +27,7 @@ test.each([
 });
 
 test("the reference handler's tag is checked too", () => {
-  const defaults = { reconciler: { image: REPOSITORY, version: '1.0.0+5' } };
+  const defaults = { reconciler: { image: REPOSITORY, version: '1.1.0+5' } };
   expect(errors({ defaults, clusters: { c: {} }, inventory: [] })).toEqual([expect.stringContaining('the tag')]);
 });
 
@@ -38,22 +37,15 @@ describe('a reconciler pinned by digest', () => {
     const { workloads, platform } = fleetOf({ defaults: { reconciler }, clusters: { c: {} } });
     expect(workloads[0].environments[0].reconciler).toEqual(reconciler);
     expect(jobOf(workloads[0]).image).toBe(pin);
-    expect(jobOf(workloads[0]).before_script.join()).not.toContain('CI_JOB_IMAGE');
     expect(platform.instances[0].referenceHandler).toEqual({ image: pin });
   });
 
-  test('is admitted, by reconciler 1.0.0 too, and another digest is not', () => {
+  test('is admitted, and another digest is not', () => {
     const [workload] = fleetOf(web({ reconciler: { image } })).workloads;
     const manifest = manifestOf(workload, workload.environments[0], 'canonical');
     const admit = (running: string) => admitJob(manifest, { RUNWAY_CI_DEPLOY_ENV: 'canonical', CI_JOB_IMAGE: running });
-    const script = [...jobOf(workload).before_script, 'printenv CI_JOB_IMAGE'].join('\n');
-    const seen = (running: string) => execa.sync('sh', ['-c', script], { env: { CI_JOB_IMAGE: running } }).stdout;
-
-    // This is what 1.0.0 compares the variable with.
-    expect(seen(image)).toBe(`${manifest.reconciler.image}:${manifest.reconciler.version}`);
-    expect(seen('')).toBe('');
-    for (const running of [image, seen(image)]) expect(() => admit(running)).not.toThrow();
-    for (const running of [newer, seen(newer)]) expect(() => admit(running)).toThrow(`${image} is pinned`);
+    expect(() => admit(image)).not.toThrow();
+    expect(() => admit(newer)).toThrow(`${image} is pinned`);
   });
 
   test('must be whole', () => {
@@ -61,17 +53,17 @@ describe('a reconciler pinned by digest', () => {
   });
 
   test('cannot be upgraded by its version alone', () => {
-    const environments = { staging: { reconciler: { version: '1.1.0' } } };
+    const environments = { staging: { reconciler: { version: '1.2.0' } } };
     expect(errors(web({ reconciler: { image }, environments }))).toEqual([
       expect.stringContaining('The digest decides what runs'),
     ]);
   });
 
   test('is promoted with its version', () => {
-    const environments = { staging: { reconciler: { image: newer, version: '1.1.0' } } };
+    const environments = { staging: { reconciler: { image: newer, version: '1.2.0' } } };
     const { fleet, draft } = readFiles({ 'i.json': inventoryData(web({ reconciler: { image }, environments })) });
     expect(promotionEdits(planPromotion(fleet.workloads[0], 'production'), draft)).toEqual([
-      { path: ['environments', 'production', 'reconciler', 'version'], value: '1.1.0' },
+      { path: ['environments', 'production', 'reconciler', 'version'], value: '1.2.0' },
       { path: ['environments', 'production', 'reconciler', 'image'], value: newer },
     ]);
   });

@@ -132,7 +132,7 @@ describe('explain', () => {
         settings: expect.arrayContaining([
           { setting: 'variables.A', value: 'tenant', layer: 'tenant', file: 'team.yaml', line: 2 },
           { setting: 'variables.B', value: 'a | b', layer: 'workload', file: 'team.yaml', line: 5 },
-          { setting: 'reconciler_roles', value: ['roles/run.developer'], layer: 'built-in' },
+          { setting: 'enabled', value: true, layer: 'built-in' },
         ]),
       },
     ]);

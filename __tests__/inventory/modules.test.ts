@@ -156,9 +156,3 @@ describe('providers', () => {
     expect(warnings(withModules(app({ dns: null })))).toEqual(one('Write {} for a provider'));
   });
 });
-
-it.each([{ moved_from: 'db' }, { providers: { dns: {} } }])('needs reconciler 1.1.0 for %j', (keys) => {
-  expect(errors(web({ modules: { app: pinned(keys) } }))).toContainEqual(
-    expect.stringContaining('needs reconciler 1.1.0'),
-  );
-});

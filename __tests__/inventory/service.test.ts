@@ -24,10 +24,10 @@ describe('a service', () => {
     });
   });
 
-  it('keeps the default roles where a stronger layer takes the service away, and written roles everywhere', () => {
+  it('has no role where a stronger layer takes the service away, and written roles everywhere', () => {
     const off = withService({}, { environments: { staging: { service: null } } });
     expect(staging(off).service).toBeUndefined();
-    expect(staging(off).reconcilerRoles).toEqual(['roles/run.developer']);
+    expect(staging(off).reconcilerRoles).toEqual([]);
     expect(staging(withService({}, { reconciler_roles: ['roles/dns.admin'] })).reconcilerRoles).toHaveLength(2);
   });
 
@@ -114,7 +114,6 @@ describe('a service', () => {
     [{ regions: [] }, /has no region in/],
     [{ pipeline: 'external' }, /Set "pipeline: managed"/],
     [{ modules: { service: pinned() } }, /the module name service is taken/],
-    [{ reconciler: { version: '1.0.0' } }, /service needs reconciler 1.1.0/],
   ])('cannot go with %j', (more, message) => expect(errors(withService({}, more))[0]).toMatch(message));
 
   it('has ids that Google accepts, whatever the names, and that stay as they are', () => {
@@ -185,7 +184,7 @@ describe('tenants in one Google project', () => {
   });
 
   it('get a warning when one can write to all of it', () => {
-    expect(warnings(shared({ service: {} }, {}))).toEqual([
+    expect(warnings(shared({ service: {} }, { reconciler_roles: ['roles/run.developer'] }))).toEqual([
       expect.stringMatching(/runway-production is shared by a and b, and two has roles\/run.developer/),
       expect.stringMatching(/runway-staging is shared/),
     ]);
@@ -193,7 +192,7 @@ describe('tenants in one Google project', () => {
 
   it('get none with services, with roles that only read, or with projects of their own', () => {
     expect(warnings(shared({ service: {} }, { service: {}, additional_roles: ['roles/pubsub.viewer'] }))).toEqual([]);
-    expect(warnings(shared({}, { google_project: 'tenant-b' }))).toEqual([]);
+    expect(warnings(shared({}, { google_project: 'tenant-b', reconciler_roles: ['roles/run.developer'] }))).toEqual([]);
   });
 });
 

@@ -4,6 +4,7 @@ import { fleetOf, instance, inventoryData, problemsIn, readFiles } from '../supp
 import { errors, pinned, said, warnings, web } from './support';
 
 const { inventory: _, ...platform } = inventoryData();
+const SHARED = { google_project: 'shared-project', reconciler_roles: ['roles/run.developer'] };
 const many = (count: number) => Array.from({ length: count }, (_, n) => ({ name: `w${n}`, project_id: 1 }));
 
 test.each([
@@ -151,13 +152,13 @@ test.each([
     },
     'listed twice',
   ],
-  [{ inventory: many(751), defaults: { google_project: 'shared-project' } }, 'shared-project would have 1502 grants'],
+  [{ inventory: many(751), defaults: SHARED }, 'shared-project would have 1502 grants'],
 ] as [any, string][])('case %#: an inventory is refused with one problem', (overrides, words) => {
   expect(errors(overrides)).toEqual([expect.stringContaining(words)]);
 });
 
 test('1,500 grants in one Google project pass, and so does a powerful role that the platform allows', () => {
-  expect(fleetOf({ inventory: many(750), defaults: { google_project: 'shared-project' } }).workloads).toHaveLength(750);
+  expect(fleetOf({ inventory: many(750), defaults: SHARED }).workloads).toHaveLength(750);
   const [{ environments }] = fleetOf({
     ...web({ additional_roles: ['roles/editor'] }),
     platform: { allowed_roles: ['roles/editor'] },

@@ -18,7 +18,7 @@ describe('a job', () => {
   it.each([
     [{ CI_UPSTREAM_PROJECT_ID: '101' }],
     [{ RUNWAY_TRIGGERED_BY: '101' }],
-    [{ CI_PIPELINE_SOURCE: 'web', CI_JOB_IMAGE: 'registry.example.com/runway/reconciler:1.0.0' }],
+    [{ CI_PIPELINE_SOURCE: 'web', CI_JOB_IMAGE: 'registry.example.com/runway/reconciler:1.1.0' }],
   ])('is admitted with %j', (env) => {
     expect(admit(env)).not.toThrow();
   });
@@ -28,7 +28,7 @@ describe('a job', () => {
     [{ CI_PIPELINE_SOURCE: 'trigger' }, 'Pass the input `service_project_id`'],
     [{ RUNWAY_SERVICE_PROJECT_ID: '', RUNWAY_TRIGGERED_BY: '' }, 'has no service project on canonical'],
     [{ CI_PIPELINE_SOURCE: 'push', RUNWAY_CI_DEPLOY_ENV: 'ops' }, 'web does not deploy from canonical'],
-    [{ CI_PIPELINE_SOURCE: 'web', CI_JOB_IMAGE: 'registry.example.com/runway/reconciler:2.0.0' }, ':1.0.0 is pinned'],
+    [{ CI_PIPELINE_SOURCE: 'web', CI_JOB_IMAGE: 'registry.example.com/runway/reconciler:2.0.0' }, ':1.1.0 is pinned'],
   ])('is refused with %j', (env, message) => {
     expect(admit(env)).toThrow(message);
   });
@@ -36,7 +36,7 @@ describe('a job', () => {
   it('passes the reconciler through the gate too', () => {
     const facts = { record: recordAfter(manifestWith()), managedResources: 0, modules: [] };
     expect(() => admitState(manifestWith({ reconciler: { version: '2.0.0' } }), facts, {})).toThrow(
-      'Taking the reconciler in `staging` from `1.0.0` to `2.0.0`',
+      'Taking the reconciler in `staging` from `1.1.0` to `2.0.0`',
     );
   });
 
@@ -58,7 +58,7 @@ describe('a job', () => {
 describe('the record in a state', () => {
   const factsOf = (state) => stateFacts(Buffer.from(JSON.stringify({ version: 4, serial: 3, ...state })), 'the state');
   const STORED =
-    '{"format":1,"status":"passed","revision":"r","reconciler":{"version":"1.0.0","passed":["1.0.0"]},' +
+    '{"format":1,"status":"passed","revision":"r","reconciler":{"version":"1.1.0","passed":["1.1.0"]},' +
     '"modules":{"db":{"version":"v1.1.0","passed":["v1.1.0","v1.0.0"]}}}';
 
   it('keeps its stored format', () => {

@@ -184,8 +184,4 @@ describe('a change lock', () => {
   it.each([false, true, ' ', 'two\nlines'])('is not set by %j', (reason) => {
     expect(() => fleetWith({ reconciler, change_lock: reason })).toThrow('To lift the lock, remove the key');
   });
-
-  it('needs a reconciler that obeys it', () => {
-    expect(() => fleetWith({ change_lock: 'Sale' })).toThrow('change_lock needs reconciler 1.1.0');
-  });
 });

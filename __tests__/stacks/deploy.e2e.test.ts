@@ -33,11 +33,14 @@ describe('a fleet deployed with bare cdktf and Terraform', () => {
   const web = {
     name: 'web',
     project_id: 1,
+    reconciler_roles: ['roles/run.developer'],
     variables: { ...awkward, LEVEL: 'info' },
     environments: { live: { variables: { LEVEL: 'warn' } } },
   };
   const cells = {
     name: '3.cells',
+    reconciler_roles: ['roles/run.developer'],
+    standby_roles: ['roles/run.viewer'],
     project_id: 2,
     project_ids: { ops: 3 },
     deploy_in_ops: true,

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { ProjectVariable } from '@cdktf/provider-gitlab/lib/project-variable';
 import fc from 'fast-check';
 import released from '../fixtures/released-names.json';
-import { loadFleet } from '../../lib/inventory/load';
+import { loadBaseInventory } from '../../lib/inventory/load';
 import { workloadOfAddress, workloadResourceName } from '../../lib/terraform/addresses';
 import { fleetOf } from '../support/inventory';
 import { workloadName as name } from '../support/names';
@@ -13,7 +13,7 @@ const seeded = { seed: 20, numRuns: 2000 };
 const part = fc.stringMatching(/^[aB0_./@-]{1,5}$/);
 
 test('addresses and account ids are those that users have in their states', () => {
-  const stacks = Object.entries(synthesize(loadFleet(join(__dirname, '../fixtures/fleet.yaml'))));
+  const stacks = Object.entries(synthesize(loadBaseInventory(join(__dirname, '../fixtures/fleet.yaml')).fleet));
   const names = stacks.map(([stack, json]) => [
     stack,
     Object.entries(resourcesOf(json))

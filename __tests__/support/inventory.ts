@@ -1,5 +1,5 @@
 import { InventoryError } from '../../lib/fleet/problems';
-import { readInventory } from '../../lib/inventory/load';
+import { readBaseInventory, readInventory } from '../../lib/inventory/load';
 
 export const instance = (host: string) => ({
   url: `https://${host}.example.com`,
@@ -22,7 +22,8 @@ export function inventoryData(overrides: any = {}): any {
       ...overrides.platform,
     },
     defaults: {
-      reconciler: { image: 'registry.example.com/runway/reconciler', version: '1.0.0' },
+      reconciler: { image: 'registry.example.com/runway/reconciler', version: '1.1.0' },
+      reconciler_roles: [],
       ...overrides.defaults,
     },
   };
@@ -39,6 +40,11 @@ export function readFiles(files: Record<string, unknown>) {
 
 export function fleetOf(overrides: any = {}) {
   return readFiles({ 'inventory.json': inventoryData(overrides) }).fleet;
+}
+
+/** The same as the base of a change, which may hold what only an earlier release accepted. */
+export function baseOf(overrides: any = {}) {
+  return readBaseInventory([{ path: 'base.json', bytes: Buffer.from(JSON.stringify(inventoryData(overrides))) }]).fleet;
 }
 
 /** The errors in some files. It throws if there are none. */

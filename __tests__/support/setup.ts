@@ -28,6 +28,7 @@ export const WEB_ENTRY = {
   project_id: 101,
   members: [MEMBER],
   groups: [TEAM],
+  reconciler_roles: ['roles/run.developer'],
   modules: {
     app: {
       source: `git::https://gitlab.example.com/${MODULE_PROJECT}.git//app`,
@@ -41,7 +42,7 @@ const MODULE = 'variable "environment" {}\nresource "terraform_data" "app" {\n  
 /** The page's platform, with one workload. */
 export const firstDay = {
   platform: { runs_on: 'ops' },
-  defaults: { reconciler: { image: `registry.gitlab.example.com/${IMAGE_PROJECT}/reconciler`, version: '1.0.0' } },
+  defaults: { reconciler: { image: `registry.gitlab.example.com/${IMAGE_PROJECT}/reconciler`, version: '1.1.0' } },
   inventory: [WEB_ENTRY],
 };
 

@@ -14,6 +14,7 @@ const SOURCE = 'git::https://git.example.com/modules.git//db';
 const [A, B] = ['a', 'b'].map((digit) => digit.repeat(40));
 const DEFAULTS = `defaults:
   reconciler: { image: registry.example.com/runway/reconciler, version: 1.1.0 }
+  reconciler_roles: []
   modules:
     db:
       source: ${SOURCE}
@@ -181,7 +182,12 @@ test('whatever the layers, each pin becomes what was tried, passes the gate, and
       fc.constantFrom(...names.slice(1)),
       (base, shop, entries, to) => {
         const db = { source: SOURCE, version: '1.0.0', ...base.modules?.db };
-        const defaults = { ...base, reconciler: parse(DEFAULTS).defaults.reconciler, modules: { db } };
+        const defaults = {
+          ...base,
+          reconciler: parse(DEFAULTS).defaults.reconciler,
+          reconciler_roles: [],
+          modules: { db },
+        };
         const plain = (data) => JSON.parse(JSON.stringify(data));
         const web = workloads(...entries.map(([keys, tenant]) => plain({ ...keys, tenant })));
         write({ defaults: stringify(plain({ defaults, tenants: { shop } })), web }, names);

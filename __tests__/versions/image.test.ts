@@ -80,7 +80,7 @@ describe("another reconciler's image, at the same version,", () => {
 
 it('stores the images in a record that keeps its format, beside the keys of release 1.0.0', () => {
   const { passedReconcilers, ...rest } = JSON.parse(recordText(ran(OLD, NEW, OLD)));
-  expect(passedReconcilers).toEqual([OLD, NEW].map((image) => ({ image, version: '1.0.0' })));
+  expect(passedReconcilers).toEqual([OLD, NEW].map((image) => ({ image, version: '1.1.0' })));
   expect(Object.keys(rest)).toEqual(['format', 'status', 'revision', 'reconciler', 'modules']);
-  expect(recordSchema.parse(rest)).toMatchObject({ format: 1, reconciler: { version: '1.0.0', passed: ['1.0.0'] } });
+  expect(recordSchema.parse(rest)).toMatchObject({ format: 1, reconciler: { version: '1.1.0', passed: ['1.1.0'] } });
 });

@@ -13,7 +13,7 @@ const WEB = `inventory:
       dns: { source: team/dns/google, version: 3.0.0 }
     environments:
       staging:
-        reconciler: { version: 1.1.0 }
+        reconciler: { version: 1.2.0 }
         modules:
           db: { version: 2.0.0, allow_major: 2, inputs: { size: 2, tier: gold, zone: null } }
 `;
@@ -33,7 +33,7 @@ describe('runway promote', () => {
   it('edits the pins, allow_major included, and lists the inputs that still differ', async () => {
     expect((await promote('web', '--to', 'production')).stdout).toMatchInlineSnapshot(`
      "Promoted web in production, in web.yaml:
-       The reconciler: 1.0.0 → 1.1.0, as in staging.
+       The reconciler: 1.1.0 → 1.2.0, as in staging.
        db: 1.4.0 → 2.0.0, as in staging. It sets allow_major: 2: read the upgrade guide.
 
      These inputs still differ:
@@ -45,7 +45,7 @@ describe('runway promote', () => {
     `);
     expect(readFileSync(`${folder}/web.yaml`, 'utf8').startsWith(WEB)).toBe(true);
     expect(loadInventory(folder).fleet.workloads[0].environments[1]).toMatchObject({
-      reconciler: { version: '1.1.0' },
+      reconciler: { version: '1.2.0' },
       modules: [{ version: '2.0.0', allowMajor: 2, inputs: { size: 1 } }, { version: '3.0.0' }],
     });
     expect(JSON.parse((await promote('web', '--to', 'production', '--format', 'json')).stdout).pins).toEqual([]);
@@ -67,7 +67,7 @@ describe('runway promote', () => {
       WEB.replace('1.4.0, inputs: { size: 1, zone: a }', '2.0.0, inputs: { size: 1, zone: a }, allow_major: 2'),
     );
     const { layers } = JSON.parse((await promote('--all', '--to', 'production', '--format', 'json')).stdout);
-    expect(layers).toMatchObject([{ layer: 'inventory.web.environments.production', file: 'web.yaml', to: '1.1.0' }]);
+    expect(layers).toMatchObject([{ layer: 'inventory.web.environments.production', file: 'web.yaml', to: '1.2.0' }]);
   });
 
   it('wants either a workload or --all', async () => {

@@ -51,15 +51,6 @@ describe('in the inventory', () => {
     expect(errors(web({ reconciler, modules }))).toEqual([expect.stringContaining(words)]);
   });
 
-  test.each([
-    [{ version: '1.0.0', ref: A }, 'ref'],
-    [{ version: 'db-v1.0.0' }, 'In version, the prefix'],
-  ])('%j needs a reconciler that records it', (pin, name) => {
-    expect(errors(web({ ...keys({}, pin), reconciler: undefined }))).toEqual([
-      expect.stringContaining(`${name} needs reconciler 1.1.0 or later, but staging pins 1.0.0.`),
-    ]);
-  });
-
   test("a new version cannot inherit the old one's ref", () => {
     const over = (staging) => ({ ...keys({}, staging), modules: { db: { source: GIT, version: '1.0.0', ref: A } } });
     expect(errors(web(over({ version: '1.1.0' })))).toEqual([expect.stringContaining('fetch the ref of 1.0.0')]);

@@ -24,7 +24,7 @@ export interface RuleViolation {
   /** Point at the key rather than at its value. */
   readonly atKey?: boolean;
   readonly warning?: boolean;
-  /** Release 1.0.0 accepted this, so the base of a change may hold it: the change that corrects it must be reviewable. */
+  /** An earlier release accepted this, so the base of a change may hold it: the change that corrects it must be reviewable. */
   readonly toleratedInBase?: boolean;
   readonly cause: string;
   readonly fix: string;

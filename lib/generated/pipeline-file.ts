@@ -1,6 +1,5 @@
-import isOlder from 'semver/functions/lt';
 import { DEFAULT_BRANCH, type Environment, HOME_VARIABLE, type ResolvedWorkload } from '../fleet/fleet';
-import { digestOf, imageReference } from '../fleet/image';
+import { imageReference } from '../fleet/image';
 import { environmentFilePath } from './environment-file';
 import { inputSections, KEEP_LAST_IMAGE } from './pipeline-inputs';
 
@@ -28,12 +27,6 @@ ${variables}
 `;
 }
 
-/** Before 1.1.0, a reconciler expects its job's image to be `<image>:<version>`, even when the image has a digest. */
-function digestSupport({ image, version }: Environment['reconciler']): string {
-  if (!digestOf(image) || !isOlder(version, '1.1.0')) return '';
-  return `, 'export CI_JOB_IMAGE="\${CI_JOB_IMAGE:+$CI_JOB_IMAGE:${version}}"'`;
-}
-
 /** What all the jobs of one environment share. A retiring workload answers no trigger. */
 function sharedKeys({ name, reconciler }: Environment, instance: string, retiring: boolean): string {
   const file = environmentFilePath(name);
@@ -41,7 +34,7 @@ function sharedKeys({ name, reconciler }: Environment, instance: string, retirin
   return `.${name}:
   stage: '${name}'
   image: '${imageReference(reconciler)}'
-  before_script: ['${KEEP_LAST_IMAGE}'${digestSupport(reconciler)}]
+  before_script: ['${KEEP_LAST_IMAGE}']
   environment: { name: '${name}' }
   resource_group: '${name}'
   id_tokens: { RUNWAY_ID_TOKEN: { aud: 'https://iam.googleapis.com/$RUNWAY_IDENTITY_PROVIDER' } }

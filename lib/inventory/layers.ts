@@ -13,14 +13,7 @@ export interface Layer {
   readonly settings: Settings;
 }
 
-const BUILT_IN: Layer = {
-  kind: 'built-in',
-  path: [],
-  settings: { enabled: true, reconciler_roles: ['roles/run.developer'], standby_roles: ['roles/run.viewer'] },
-};
-
-/** A service's reconciler gets its rights on the service itself, so it needs no role on the whole project. */
-const BUILT_IN_WITH_SERVICE: Layer = { ...BUILT_IN, settings: { enabled: true } };
+const BUILT_IN: Layer = { kind: 'built-in', path: [], settings: { enabled: true } };
 
 const SETTINGS = Object.keys(settingsShape) as (keyof Settings)[];
 
@@ -48,8 +41,7 @@ export function layersOf(
   if (entry.tenant) add('tenant', ['tenants', entry.tenant], entryOf(data.tenants, entry.tenant));
   add('workload', path, entry);
   add('enforced', ['enforced'], data.enforced);
-  const { service } = layers.findLast(({ settings }) => settings.service !== undefined)?.settings ?? {};
-  return service ? layers.with(0, BUILT_IN_WITH_SERVICE) : layers;
+  return layers;
 }
 
 /** Whether a value merges key by key. A reference is one value, though it is written as a map. */

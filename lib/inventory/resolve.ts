@@ -12,7 +12,6 @@ import {
   type ResolvedWorkload,
 } from '../fleet/fleet';
 import { findInstance, projectPathOn } from '../fleet/lookup';
-import { pollOperationsRole } from '../fleet/service-names';
 import {
   accountsOf,
   byInstance,
@@ -24,6 +23,7 @@ import {
   variablesOf,
 } from './derive';
 import type { Draft, DraftEnvironment, DraftWorkload } from './draft';
+import { rolesOf } from './roles';
 import type { ModuleSettings } from './schema/settings';
 import { resolveImports, resolveService } from './service';
 
@@ -71,7 +71,6 @@ function resolveEnvironment(draft: Draft, workload: DraftWorkload, environment: 
   const { name, settings } = environment;
   const reconciler = present(settings.reconciler);
   const googleProject = present(settings.google_project);
-  const polling = settings.service ? [pollOperationsRole(googleProject)] : [];
   const exports = sortedEntries(settings.exports).map(([key, output]) => [key, present(output)] as const);
   const imports = resolveImports(draft, environment);
   return {
@@ -81,9 +80,7 @@ function resolveEnvironment(draft: Draft, workload: DraftWorkload, environment: 
     check: settings.check ?? false,
     approval: settings.approval ?? false,
     ...optional('changeLock', settings.change_lock),
-    reconcilerRoles: sortedSet([...(settings.reconciler_roles ?? []), ...polling]),
-    standbyRoles: sortedSet(settings.standby_roles ?? []),
-    additionalRoles: sortedSet(settings.additional_roles ?? []),
+    ...rolesOf(workload, environment, googleProject),
     ...accountsOf(workload, name),
     reconciler: { image: present(reconciler.image), ...resolvePin(reconciler) },
     modules: modulesOf(environment).map(([moduleName, module]) => resolveModule(workload, moduleName, module)),

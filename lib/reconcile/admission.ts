@@ -34,9 +34,7 @@ function wrongTriggerRefusal({ workload, instance }: Manifest, env: Env): string
 /** The CI file is committed first, so for a moment it can name a reconciler that the gate has not seen. */
 function wrongImageRefusal({ reconciler }: Manifest, env: Env): string | undefined {
   const pinned = imageReference(reconciler);
-  // For the sake of older reconcilers, the CI file may put the version after a digest.
-  const accepted = [pinned, `${reconciler.image}:${reconciler.version}`];
-  if (!env.CI_JOB_IMAGE || accepted.includes(env.CI_JOB_IMAGE)) return undefined;
+  if (!env.CI_JOB_IMAGE || env.CI_JOB_IMAGE === pinned) return undefined;
   return `This job runs ${env.CI_JOB_IMAGE}, but ${pinned} is pinned. Start a new pipeline once \`runway deploy\` is done.`;
 }
 

@@ -12,6 +12,7 @@ import type { RuleContext } from './rule';
 
 function adviceOnNull([setting, ...rest]: Path): string {
   if (setting === 'variables' && rest.length > 0) return 'Write "" for an empty variable, or remove the key.';
+  if (setting === 'reconciler_roles') return 'Write [] for no roles.';
   if (rest[1] === 'inputs' && rest.length > 2)
     return "The module's default applies. To pass a real null, write { $value: null }. Otherwise give it a value, or remove the key.";
   if (rest[1] === 'providers' && rest.length === 3)

@@ -1,6 +1,7 @@
 import type { RuleViolation, Path } from '../../fleet/problems';
 import { accountsOf, roleOn } from '../derive';
 import { originOf } from '../draft';
+import { rolesOf } from '../roles';
 import { duplicates, type RuleContext } from './rule';
 
 const MAX_PRINCIPALS = 1500;
@@ -18,19 +19,20 @@ interface Account {
 function* accountsIn({ workloads }: RuleContext): Iterable<Account> {
   for (const workload of workloads) {
     for (const environment of workload.environments) {
-      const { google_project: project, additional_roles, reconciler_roles, standby_roles } = environment.settings;
+      const project = environment.settings.google_project;
       if (!project) continue;
-      const account = (id: string, roles: string[] | null | undefined): Account => ({
+      const { additionalRoles, reconcilerRoles, standbyRoles } = rolesOf(workload, environment, project);
+      const account = (id: string, roles: readonly string[]): Account => ({
         id,
         project,
-        grants: new Set(roles).size,
+        grants: roles.length,
         workload: workload.path,
         projectSetAt: () => originOf(workload, environment, 'google_project'),
       });
       const { runtimeAccount, reconcilerAccounts } = accountsOf(workload, environment.name);
-      yield account(runtimeAccount, additional_roles);
+      yield account(runtimeAccount, additionalRoles);
       for (const [instance, id] of Object.entries(reconcilerAccounts)) {
-        yield account(id, roleOn(workload, instance) === 'standby' ? standby_roles : reconciler_roles);
+        yield account(id, roleOn(workload, instance) === 'standby' ? standbyRoles : reconcilerRoles);
       }
     }
   }
@@ -56,7 +58,7 @@ export function* accountsFit(context: RuleContext): Iterable<RuleViolation> {
   for (const [project, { first, accounts: needed, grants }] of totals) {
     if (grants > MAX_PRINCIPALS) {
       const cause = `${project} would have ${grants} grants, and one Google policy holds ${MAX_PRINCIPALS}.`;
-      yield { path: first.projectSetAt(), cause, fix: `Grant fewer roles, or ${SPREAD}.` };
+      yield { path: first.projectSetAt(), toleratedInBase: true, cause, fix: `Grant fewer roles, or ${SPREAD}.` };
     }
     if (needed > USUAL_ACCOUNT_QUOTA) {
       const cause = `${project} would have ${needed} service accounts, and its quota may be as low as ${USUAL_ACCOUNT_QUOTA}.`;

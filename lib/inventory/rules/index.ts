@@ -17,8 +17,9 @@ import { enforcedSettingsHold, layersAreValid } from './layers';
 import { sourcesCanBeFetched } from './module-sources';
 import { modulesAreComplete, referencesResolve, renamesAreUnambiguous } from './modules';
 import { environmentsAreDistinct, instancesAreValid } from './platform';
-import { reconcilerIsNewEnough } from './reconciler-features';
+import { reconcilerIsNewEnough, reconcilerIsSupported } from './reconciler-features';
 import { refsCanBeFetched, refsKeepTheirVersion } from './refs';
+import { customRolesAreLocal, reconcilerRolesAreStated } from './roles';
 import type { FleetRule, RuleContext, WorkloadRule } from './rule';
 import { servicesCanRun } from './service';
 import { tenantsAreApart } from './tenants';
@@ -62,6 +63,7 @@ const WORKLOAD_RULES: readonly WorkloadRule[] = [
   variablesFit,
   variableKeysAreNotReserved,
   enforcedSettingsHold,
+  reconcilerIsSupported,
   reconcilerIsNewEnough,
   inputsHoldNoUnknownReferences,
   sourcesCanBeFetched,
@@ -71,6 +73,8 @@ const WORKLOAD_RULES: readonly WorkloadRule[] = [
 /** These report missing values, so they are skipped when a value was dropped from a layer for failing the schema. */
 const COMPLETENESS_RULES: readonly WorkloadRule[] = [
   settingsAreComplete,
+  reconcilerRolesAreStated,
+  customRolesAreLocal,
   modulesAreComplete,
   refsCanBeFetched,
   refsKeepTheirVersion,

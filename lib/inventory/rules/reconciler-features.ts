@@ -1,6 +1,5 @@
 import coerce from 'semver/functions/coerce';
 import { valueAt } from '../../fleet/data';
-import { hasPrefix } from '../../fleet/pin';
 import type { Path, RuleViolation } from '../../fleet/problems';
 import { modulesOf, pipelineOf } from '../derive';
 import { originOf, type DraftEnvironment, type DraftWorkload } from '../draft';
@@ -16,20 +15,33 @@ export interface ReconcilerFeature {
   readonly values?: { readonly name: string; readonly test: (value: unknown) => boolean };
 }
 
-const FEATURES: readonly ReconcilerFeature[] = [
-  { key: 'service', since: '1.1.0' },
-  { key: 'exports', since: '1.1.0' },
-  { key: 'modules.*.inputs.**.$import', since: '1.1.0' },
-  { key: 'change_lock', since: '1.1.0' },
-  { key: 'modules.*.moved_from', since: '1.1.0' },
-  { key: 'modules.*.providers', since: '1.1.0' },
-  { key: 'modules.*.ref', since: '1.1.0' },
-  {
-    key: 'modules.*.version',
-    since: '1.1.0',
-    values: { name: 'the prefix', test: (value) => hasPrefix(String(value)) },
-  },
-];
+/** Earlier ones lose the state when a job cannot store it. */
+const OLDEST_RECONCILER = '1.1.0';
+
+/** What the oldest reconciler lacks. So far it understands every key. */
+const FEATURES: readonly ReconcilerFeature[] = [];
+
+/** A release candidate counts as its release, so that it can be tried. */
+function isBefore(pinned: string | null | undefined, release: string): boolean {
+  return coerce(pinned)?.compare(release) === -1;
+}
+
+export function* reconcilerIsSupported(workload: DraftWorkload): Iterable<RuleViolation> {
+  if (pipelineOf(workload) !== 'managed') return;
+  const entries = workload.environments.slice(1).map(({ name }) => `'pin:*/${name}/reconciler@${OLDEST_RECONCILER}'`);
+  const atOnce =
+    entries.length > 0 ? ` To raise every environment in one change, add allow: [${entries.join(', ')}].` : '';
+  for (const environment of workload.environments) {
+    const pinned = environment.settings.reconciler?.version;
+    if (!isBefore(pinned, OLDEST_RECONCILER)) continue;
+    yield {
+      path: originOf(workload, environment, 'reconciler', 'version'),
+      toleratedInBase: true,
+      cause: `Reconciler ${pinned} is no longer supported, because it can lose a Terraform state.`,
+      fix: `Pin ${OLDEST_RECONCILER} or later.${atOnce}`,
+    };
+  }
+}
 
 /** The paths below some data that match a pattern and hold a value. */
 function matches(data: unknown, pattern: readonly string[], path: Path = []): Path[] {
@@ -65,8 +77,7 @@ export function* reconcilerIsNewEnough(
     const pinned = environment.settings.reconciler?.version;
     for (const feature of features) {
       const { since, values } = feature;
-      // A release candidate counts as its release, so that it can be tried.
-      if (coerce(pinned)?.compare(since) !== -1) continue;
+      if (!isBefore(pinned, since)) continue;
       for (const path of usesOf(feature, workload, environment)) {
         const name = values?.name ?? String(path.at(-1));
         const pin = where(originOf(workload, environment, 'reconciler', 'version'));

@@ -158,6 +158,6 @@ export const chart = textOf(
 
 export const taggedImage = textOf(
   'an image',
-  'Write it like registry.example.com/runway/reconciler:1.0.0.',
+  'Write it like registry.example.com/runway/reconciler:2.0.0.',
   /^\w[\w.:/@-]*$/,
 );

@@ -105,11 +105,11 @@ export const settingsShape = {
   reconciler_roles: listOf(names.role)
     .nullish()
     .describe(
-      "The reconciler's roles in the Google project, on the home and on an instance that is being left. The default is roles/run.developer, or none with a service.",
+      "The reconciler's roles in the Google project, on the home and on an instance that is being left. The default is none. Without a service, a workload with modules or an external pipeline must set it, if only to [].",
     ),
   standby_roles: listOf(names.role)
     .nullish()
-    .describe('Roles of the reconcilers on other instances. The default is roles/run.viewer, or none with a service.'),
+    .describe('Roles of the reconcilers on other instances. The default is none.'),
   additional_roles: listOf(names.role).nullish().describe("The runtime account's roles in the Google project."),
   reconciler: object({
     image: names.image.nullish().describe('Its address, without a tag. It may have a digest.'),
