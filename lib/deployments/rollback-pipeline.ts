@@ -1,4 +1,3 @@
-import { setTimeout } from 'node:timers/promises';
 import { parseAllDocuments } from 'yaml';
 import { z } from 'zod';
 import { DEFAULT_BRANCH } from '../fleet/fleet';
@@ -7,10 +6,8 @@ import { GitLabError } from '../gitlab/errors';
 import { createPipeline, isFinished, type Pipeline, pipelineJobs, readPipeline } from '../gitlab/pipelines';
 import type { Context } from '../support/context';
 import { messageOf, RunwayError } from '../support/errors';
+import { Wait } from '../support/wait';
 import type { HomeProject } from './home';
-
-const FIRST_POLL_MS = 50;
-const MAX_POLL_MS = 5000;
 
 const specSchema = z.object({ spec: z.object({ inputs: z.record(z.string(), z.unknown()) }) });
 
@@ -63,14 +60,9 @@ export async function awaitRollbackPipeline(
   { environment, seconds }: { readonly environment: string; readonly seconds: number },
   { progress }: Pick<Context, 'progress'>,
 ): Promise<Pipeline> {
-  const deadline = Date.now() + seconds * 1000;
+  const wait = new Wait({ limitSeconds: seconds, firstPauseSeconds: 0.05, longestPauseSeconds: 5 });
   let pipeline = started;
-  for (
-    let pause = FIRST_POLL_MS;
-    !isFinished(pipeline) && Date.now() < deadline;
-    pause = Math.min(pause * 1.5, MAX_POLL_MS)
-  ) {
-    await setTimeout(Math.min(pause, deadline - Date.now()));
+  while (!isFinished(pipeline) && (await wait.pause())) {
     try {
       const latest = await readPipeline(home.gitlab, home.project, pipeline.id);
       if (latest.status === 'manual' && pipeline.status !== 'manual') {

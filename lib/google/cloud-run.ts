@@ -1,13 +1,11 @@
-import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Env } from '../support/context';
 import { RunwayError } from '../support/errors';
+import { Wait } from '../support/wait';
 import { Google } from './client';
 
 const SUCCEEDED = 'CONDITION_SUCCEEDED';
 const OPERATION_LIMIT_MINUTES = 10;
-const FIRST_POLL_MS = 250;
-const LONGEST_POLL_MS = 5_000;
 /** An access token lasts an hour, and a rollout may take longer. */
 const SIGN_IN_EVERY_MS = 30 * 60_000;
 
@@ -98,14 +96,17 @@ export class CloudRun {
       return { type: 'TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION', revision, percent };
     });
     let operation = await this.#google.patch<Operation>('run', `${service}?updateMask=traffic`, { traffic: targets });
-    const deadline = Date.now() + OPERATION_LIMIT_MINUTES * 60_000;
-    for (let pause = FIRST_POLL_MS; !operation.done; pause = Math.min(pause * 2, LONGEST_POLL_MS)) {
-      if (Date.now() > deadline) {
+    const wait = new Wait({
+      limitSeconds: OPERATION_LIMIT_MINUTES * 60,
+      firstPauseSeconds: 0.25,
+      longestPauseSeconds: 5,
+    });
+    while (!operation.done) {
+      if (!(await wait.pause())) {
         throw new RunwayError(
           `Cloud Run has not moved the traffic of ${service} in ${OPERATION_LIMIT_MINUTES} minutes.`,
         );
       }
-      await setTimeout(pause);
       // A new operation may not be found at first.
       operation = (await this.#google.find<Operation>('run', operation.name)) ?? operation;
     }

@@ -1,12 +1,10 @@
-import { setTimeout } from 'node:timers/promises';
 import type { Context } from '../support/context';
+import { Wait } from '../support/wait';
 import { waitLimit } from '../support/wait-limit';
 
 export const GOOGLE_WAIT_VARIABLE = 'RUNWAY_GOOGLE_WAIT_SECONDS';
 /** Google says that a grant usually takes two minutes, and sometimes seven or more. */
 const DEFAULT_SECONDS = 600;
-const FIRST_PAUSE_SECONDS = 5;
-const LONGEST_PAUSE_SECONDS = 60;
 
 /** Pauses before another attempt, and says why. It gives false at once when the limit is used up. */
 export type Pause = (reason: string) => Promise<boolean>;
@@ -18,18 +16,20 @@ export function propagationWait({
   signal,
 }: Pick<Context, 'env' | 'progress'> & { readonly signal?: AbortSignal }): Pause {
   const limit = waitLimit(env, GOOGLE_WAIT_VARIABLE, DEFAULT_SECONDS);
-  let waited = 0;
+  const wait = new Wait({
+    limitSeconds: limit,
+    firstPauseSeconds: 5,
+    longestPauseSeconds: 60,
+    countsOnlyPauses: true,
+    signal,
+  });
   let announced = '';
-  return async (reason) => {
-    const seconds = Math.min(waited + FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS, limit - waited);
-    if (seconds <= 0) return false;
-    if (reason !== announced) progress((announced = reason));
-    progress(
-      `New accounts and grants take minutes to work in Google. Trying again in ${seconds} s ` +
-        `(waited ${waited} of the ${limit} s that ${GOOGLE_WAIT_VARIABLE} allows)`,
-    );
-    await setTimeout(seconds * 1000, undefined, { signal });
-    waited += seconds;
-    return true;
-  };
+  return (reason) =>
+    wait.pause(({ pause, left }) => {
+      if (reason !== announced) progress((announced = reason));
+      progress(
+        `New accounts and grants take minutes to work in Google. Trying again in ${pause} s ` +
+          `(waited ${limit - left} of the ${limit} s that ${GOOGLE_WAIT_VARIABLE} allows)`,
+      );
+    });
 }

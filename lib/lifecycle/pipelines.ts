@@ -1,17 +1,15 @@
-import { setTimeout } from 'node:timers/promises';
 import type { GitLab } from '../gitlab/client';
 import { GitLabError } from '../gitlab/errors';
 import { activePipelines, createPipeline, isFinished, type Pipeline, readPipeline } from '../gitlab/pipelines';
 import type { Env } from '../support/context';
 import { RunwayError } from '../support/errors';
+import { Wait } from '../support/wait';
 import { waitLimit } from '../support/wait-limit';
 import { describeEvent, eventVariables, type Payload } from './events';
 import type { Handler } from './handler';
 
 const WAIT_VARIABLE = 'RUNWAY_HANDLER_WAIT_SECONDS';
 const DEFAULT_WAIT_SECONDS = 1800;
-const FIRST_POLL_MS = 50;
-const MAX_POLL_MS = 5000;
 /** Linux cannot start a program with a longer environment variable. */
 const MAX_PAYLOAD_BYTES = 128_000;
 
@@ -60,16 +58,15 @@ export async function awaitPipeline(
   from: Pipeline,
   seconds: number,
 ): Promise<Pipeline> {
-  const deadline = Date.now() + seconds * 1000;
+  const wait = new Wait({ limitSeconds: seconds, firstPauseSeconds: 0.05, longestPauseSeconds: 5 });
   let pipeline = from;
-  for (let pause = FIRST_POLL_MS; !isFinished(pipeline); pause = Math.min(pause * 1.5, MAX_POLL_MS)) {
-    if (Date.now() >= deadline) {
+  while (!isFinished(pipeline)) {
+    if (!(await wait.pause())) {
       throw new RunwayError(
         `The handler's pipeline still has the status ${pipeline.status} after ${seconds} s: ${pipeline.web_url}\n` +
           `It has not been canceled, and the next run waits for it. Cancel it if it is stuck, or raise ${WAIT_VARIABLE}.`,
       );
     }
-    await setTimeout(Math.min(pause, deadline - Date.now()));
     pipeline = await readPipeline(gitlab, project, pipeline.id);
   }
   return pipeline;

@@ -1,6 +1,6 @@
-import { setTimeout } from 'node:timers/promises';
 import type { Context } from '../support/context';
 import { RunwayError } from '../support/errors';
+import { type Sleep, Wait } from '../support/wait';
 import { waitLimit } from '../support/wait-limit';
 
 const WAIT_VARIABLE = 'RUNWAY_MIGRATION_WAIT_SECONDS';
@@ -11,21 +11,17 @@ const POLL_SECONDS = 5;
 export type WaitBudget = (what: string, fix: string) => Promise<void>;
 
 /** One time limit, shared by everything that a move waits for. */
-export function waitBudget(
-  { env, progress }: Pick<Context, 'env' | 'progress'>,
-  sleep: (ms: number) => Promise<unknown> = setTimeout,
-): WaitBudget {
+export function waitBudget({ env, progress }: Pick<Context, 'env' | 'progress'>, sleep?: Sleep): WaitBudget {
   const limit = waitLimit(env, WAIT_VARIABLE, DEFAULT_SECONDS);
-  let waited = 0;
+  const wait = new Wait({ limitSeconds: limit, firstPauseSeconds: POLL_SECONDS, countsOnlyPauses: true, sleep });
   let announced = '';
   return async (what, fix) => {
-    if (waited >= limit) {
+    const paused = await wait.pause(({ left }) => {
+      if (what !== announced) progress(`waiting up to ${left} s for ${what}`);
+      announced = what;
+    });
+    if (!paused) {
       throw new RunwayError(`Gave up after ${limit} s of waiting for ${what}. ${fix}, or raise ${WAIT_VARIABLE}.`);
     }
-    if (what !== announced) progress(`waiting up to ${limit - waited} s for ${what}`);
-    announced = what;
-    const seconds = Math.min(POLL_SECONDS, limit - waited);
-    waited += seconds;
-    await sleep(seconds * 1000);
   };
 }

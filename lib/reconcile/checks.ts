@@ -1,16 +1,16 @@
-import { setTimeout } from 'node:timers/promises';
 import type { Check } from '../fleet/fleet';
 import { httpTransport } from '../http/transport';
 import { messageOf, RunwayError } from '../support/errors';
 import { type ProgramOptions, runProgram } from '../support/program';
 import { indent } from '../support/text';
+import { type Sleep, Wait } from '../support/wait';
 
 /** A service that has just been deployed gets half a minute to come up. */
-const WAITS_MS = [1_000, 2_000, 4_000, 8_000, 15_000];
+const STARTUP = { limitSeconds: 30, firstPauseSeconds: 1, longestPauseSeconds: 15, countsOnlyPauses: true };
 const IDLE_TIMEOUT_MS = 10_000;
 
 export interface CheckOptions extends ProgramOptions {
-  readonly sleep?: (ms: number) => Promise<unknown>;
+  readonly sleep?: Sleep;
   /** How many answers in a row a URL must get right. @default 1 */
   readonly samples?: number;
 }
@@ -35,13 +35,11 @@ async function urlProblem(
 }
 
 async function checkUrl(check: UrlCheck, options: CheckOptions): Promise<void> {
-  const { signal, sleep = (ms) => setTimeout(ms, undefined, { signal }) } = options;
-  for (let attempt = 0; ; attempt++) {
+  const wait = new Wait({ ...STARTUP, signal: options.signal, sleep: options.sleep });
+  for (;;) {
     const problem = await urlProblem(check, options);
     if (!problem) return;
-    const wait = WAITS_MS[attempt];
-    if (wait === undefined) throw new RunwayError(`${check.url} ${problem}.`);
-    await sleep(wait);
+    if (!(await wait.pause())) throw new RunwayError(`${check.url} ${problem}.`);
   }
 }
 

@@ -1,16 +1,15 @@
-import { setTimeout } from 'node:timers/promises';
 import { entryOf } from '../fleet/data';
 import { pinLabel } from '../fleet/pin';
 import type { Manifest } from '../generated/manifest';
 import { recentDeployJobs } from '../gitlab/deployments';
 import { BlockedError, RunwayError } from '../support/errors';
+import { type Sleep, Wait } from '../support/wait';
 import { type Job, readEnvironment } from './job';
 import { readCurrentFile, readFileDigest, redeployAdvice } from './newer-wins';
 import { fileDigest, isOlder, pipelineLabel, requestOf } from './pipeline';
 import type { DeploymentRecord } from './record';
 import { readFacts } from './state';
 
-const POLL_MS = 10_000;
 const MAX_WAIT_MINUTES = 20;
 
 /**
@@ -63,30 +62,29 @@ async function hasJobFailed(job: Job, environment: string, file: string): Promis
 }
 
 /** Stages order the environments of one pipeline, but each changed file starts a pipeline of its own. */
-export async function waitForPreviousEnvironment(
-  job: Job,
-  sleep = (ms: number): Promise<unknown> => setTimeout(ms, undefined, { signal: job.signal }),
-): Promise<void> {
+export async function waitForPreviousEnvironment(job: Job, sleep?: Sleep): Promise<void> {
   const { follows, environment } = job.manifest;
   const found = job.env.CI_PIPELINE_SOURCE === 'push' && follows && readEnvironment(job.cwd, follows);
   if (!found) return;
   const { file, manifest: earlier } = found;
 
-  for (let waited = 0; ; waited += POLL_MS) {
+  const wait = new Wait({ limitSeconds: MAX_WAIT_MINUTES * 60, firstPauseSeconds: 10, signal: job.signal, sleep });
+  const announce = ({ isFirst }: { isFirst: boolean }): void => {
+    if (isFirst) job.progress(`Waiting for ${follows} to deploy and pass its checks`);
+  };
+  for (;;) {
     const { record } = await readFacts(job.gitlab, { ...job.state, name: follows });
     let decision = orderDecision(job.manifest, earlier, record);
     if (decision === 'wait') decision = orderDecision(job.manifest, await fileToAwait(job, earlier, record), record);
     // Deletions that are held only need a person to confirm them, which is worth waiting for.
     if (decision === 'wait' && !record?.held && (await hasJobFailed(job, follows, file))) decision = 'stop';
     if (decision === 'go') return;
-    if (decision === 'stop' || waited >= MAX_WAIT_MINUTES * 60_000) {
+    if (decision === 'stop' || !(await wait.pause(announce))) {
       const cause = decision === 'stop' ? 'failed' : `has not deployed in ${MAX_WAIT_MINUTES} minutes`;
       throw new BlockedError(
         `${environment} waits for ${follows}, which ${cause}. Retry this job once ${follows} has passed. ` +
           `To deploy without it, run a new pipeline with the input \`environment\` set to ${environment}.`,
       );
     }
-    if (waited === 0) job.progress(`Waiting for ${follows} to deploy and pass its checks`);
-    await sleep(POLL_MS);
   }
 }

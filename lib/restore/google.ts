@@ -1,6 +1,6 @@
-import { setTimeout } from 'node:timers/promises';
 import type { Google, Service } from '../google/client';
 import { RunwayError } from '../support/errors';
+import { Wait } from '../support/wait';
 import type { Attributes } from '../terraform/config';
 import type { GoogleParent } from './diagnoses';
 import { hasManagedMark, type Lookup, type LookupContext, type LookupResult } from './lookup';
@@ -72,8 +72,8 @@ export async function undelete(google: Google, name: string): Promise<void> {
     (await google.find<GoogleResource>('iamBeta', name))?.state === 'ACTIVE';
   if (await isActive()) return;
   await google.post('iamBeta', `${name}:undelete`);
-  for (let waited = 0; !(await isActive()); waited++) {
-    if (waited === UNDELETE_SECONDS) throw new RunwayError(`Google is still restoring ${name}. Deploy again later.`);
-    await setTimeout(1000);
+  const wait = new Wait({ limitSeconds: UNDELETE_SECONDS, firstPauseSeconds: 1 });
+  while (!(await isActive())) {
+    if (!(await wait.pause())) throw new RunwayError(`Google is still restoring ${name}. Deploy again later.`);
   }
 }
