@@ -99,7 +99,7 @@ export async function withSession<T>(
   context: Context,
   work: (env: Variables) => Promise<T>,
 ): Promise<T> {
-  if (options.pipelines) assertPipelinesCanRun(context.env);
+  if (options.pipelines) assertPipelinesCanRun(context);
   const toolchain = await installToolchain(context);
   const folder = scratchFolder();
   const sandbox = await startSandbox(options.inventory.fleet);

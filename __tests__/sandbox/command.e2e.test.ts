@@ -1,8 +1,9 @@
 import { once } from 'node:events';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import execa from 'execa';
 import { cliPath } from '../../lib/support/package';
+import { findProgram } from '../../sandbox/toolchain/store';
 import { instance, inventoryData } from '../support/inventory';
 import { createWorld, type World } from '../support/world';
 
@@ -34,9 +35,18 @@ test("it gives the command's exit code, as a shell would", async () => {
 });
 
 test('--pipelines names every missing program before it starts anything', async () => {
-  const { exitCode, stdout, stderr } = await sandbox(['--pipelines', '--', '/bin/echo', 'ran'], { PATH: world.folder });
+  const bare = { PATH: world.folder, RUNWAY_TOOLCHAIN: world.path('no-toolchain') };
+  const { exitCode, stdout, stderr } = await sandbox(['--pipelines', '--', '/bin/echo', 'ran'], bare);
   expect([exitCode, stdout]).toEqual([2, '']);
   expect(stderr).toMatch(/git: install it[^]*rsync: install it/);
+});
+
+test('--pipelines brings its own rsync', async () => {
+  const programs = world.path('only-bash-and-git');
+  mkdirSync(programs);
+  for (const name of ['bash', 'git']) symlinkSync(findProgram(name, process.env)!, `${programs}/${name}`);
+  const { exitCode, stdout } = await sandbox(['--pipelines', '--', 'rsync', '--version'], { PATH: programs });
+  expect([exitCode, stdout]).toEqual([0, expect.stringMatching(/^rsync +version 3\.4\.3/)]);
 });
 
 test('no credential or real state passes in, and a signal leaves nothing behind', async () => {

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
-import type { Env } from '../../lib/support/context';
+import type { Context } from '../../lib/support/context';
 import { UsageError } from '../../lib/support/errors';
+import { isInstallable } from '../toolchain/install';
 import { findProgram } from '../toolchain/store';
 
 /** The script that is gitlab-ci-local, which the package does not bring along. */
@@ -9,9 +10,9 @@ export function gitlabCiLocal(): string {
 }
 
 /** Names all that is missing at once, before a deploy has been spent on finding it out. */
-export function assertPipelinesCanRun(env: Env): void {
-  const missing = ['bash', 'git', 'rsync']
-    .filter((name) => !findProgram(name, env))
+export function assertPipelinesCanRun(context: Context): void {
+  const missing = ['bash', 'git', ...(isInstallable('rsync', context) ? [] : ['rsync'])]
+    .filter((name) => !findProgram(name, context.env))
     .map((name) => `${name}: install it with your system's package manager, and put it on the PATH`);
   try {
     gitlabCiLocal();

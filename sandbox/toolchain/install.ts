@@ -48,6 +48,12 @@ async function packageSetFolder(packageSet: PackageSet, context: Context): Promi
   return folder;
 }
 
+/** Whether a set of packages is installed already, or micromamba is there to install it. */
+export function isInstallable(packageSet: PackageSet, context: Context): boolean {
+  const folder = storeFolder(context, packageSet, PACKAGE_SETS[packageSet]);
+  return existsSync(folder) || findProgram('micromamba', context.env) !== undefined;
+}
+
 /** Full paths of programs, by name: from the package set or, without micromamba, from the PATH. */
 async function installPrograms<Name extends string>(
   packageSet: PackageSet,
@@ -139,10 +145,22 @@ async function withoutMicromamba(context: Context): Promise<Toolchain> {
     await installAt(folder, (target) => fetchProviders(context, program, target));
   }
   const providers = PROVIDERS.map((provider) => ({ ...provider, program: path.join(folder, provider.name) }));
-  return { binary, programs: { [binary]: program }, providers };
+  return { binary, programs: { [binary]: program, ...(await installHelpers(context)) }, providers };
 }
 
-/** Terraform, the pinned providers and crane, and OpenTofu if `TERRAFORM_BINARY_NAME` asks for it. Installs what is missing. */
+/** Without micromamba, the PATH needs crane only for a fleet that has a service, and rsync only for pipelines. */
+async function installHelpers(context: Context): Promise<Record<string, string>> {
+  const programs: Record<string, string> = {};
+  for (const name of ['crane', 'rsync'] as const) {
+    if (isInstallable(name, context)) Object.assign(programs, await installPrograms(name, [name], context));
+  }
+  return programs;
+}
+
+/**
+ * Terraform, the pinned providers, crane and rsync, and OpenTofu if `TERRAFORM_BINARY_NAME` asks for it. Installs what
+ * is missing.
+ */
 export async function installToolchain(context: Context): Promise<Toolchain> {
   const folder = await packageSetFolder('terraform', context);
   if (!folder) return withoutMicromamba(context);
@@ -153,12 +171,7 @@ export async function installToolchain(context: Context): Promise<Toolchain> {
     ...provider,
     program: programIn(path.join(plugins, provider.name, provider.version, TERRAFORM_PLATFORM)),
   }));
-  // Without micromamba, only a fleet that has a service needs a crane on the PATH.
-  const crane = await packageSetFolder('crane', context);
-  const programs = {
-    terraform: path.join(folder, 'bin', 'terraform'),
-    ...(crane && { crane: path.join(crane, 'bin', 'crane') }),
-  };
+  const programs = { terraform: path.join(folder, 'bin', 'terraform'), ...(await installHelpers(context)) };
   if (context.env.TERRAFORM_BINARY_NAME !== 'tofu') return { binary: 'terraform', programs, providers };
   return { binary: 'tofu', programs: { ...programs, ...(await installOpenTofu(context)) }, providers };
 }
