@@ -10,7 +10,7 @@ export { Directory } from './constructs/directory';
 export { IdentityPool, type IdentityPoolProps } from './constructs/identity-pool';
 export { ReconcilerIdentity, type ReconcilerIdentityProps } from './constructs/reconciler-identity';
 export { ServiceIdentity, type ServiceIdentityProps } from './constructs/service-identity';
-export { Workload, type WorkloadProps } from './constructs/workload';
+export { Workload, type RuntimeAccount, type WorkloadProps } from './constructs/workload';
 
 export type { Environment, Fleet, Instance, Placement, Platform, ResolvedWorkload } from './lib/fleet/fleet';
 export { loadFleet } from './lib/inventory/load';

@@ -15,6 +15,15 @@ export interface WorkloadProps extends DeploymentProjectProps {
   readonly identityPool: IdentityPool;
 }
 
+/** The Google account that a workload runs as in one environment. */
+export interface RuntimeAccount {
+  readonly email: string;
+  /** `serviceAccount:EMAIL`, for a grant to it. */
+  readonly member: string;
+  /** `projects/PROJECT/serviceAccounts/EMAIL`, for a grant on it. */
+  readonly name: string;
+}
+
 /**
  * All that one workload has on one GitLab instance: a deployment project, its pipeline and, per environment, a
  * reconciler account with its roles. The ids of the constructs in it become Terraform addresses, so they never change.
@@ -24,6 +33,11 @@ export class Workload extends Construct {
   readonly pipeline: DeploymentPipeline;
   /** By environment. */
   readonly reconcilers = new Map<string, ReconcilerIdentity>();
+  /**
+   * By environment. Canonical's stack makes them, so there these are references, which Terraform waits for. In the
+   * other stacks, which are deployed after it, they are plain text.
+   */
+  readonly runtimeAccounts = new Map<string, RuntimeAccount>();
   /** By environment, and on canonical alone. */
   readonly services = new Map<string, ServiceResources>();
   private readonly access = new Map<string, ServiceAccess>();
@@ -59,8 +73,12 @@ export class Workload extends Construct {
     const { workload, placement, identityPool } = this.props;
     const { name, googleProject, runtimeAccount } = environment;
     const deploys = placement.role !== 'standby';
+    const email = accountEmail(runtimeAccount, googleProject);
     const runtime =
-      placement.instance === CANONICAL ? this.addRuntime(environment) : accountName(runtimeAccount, googleProject);
+      placement.instance === CANONICAL
+        ? this.addRuntime(environment)
+        : { email, member: `serviceAccount:${email}`, name: accountName(runtimeAccount, googleProject) };
+    this.runtimeAccounts.set(name, runtime);
 
     const reconciler = new ReconcilerIdentity(this, `reconciler-${name}`, {
       accountId: reconcilerOn(environment, placement.instance),
@@ -68,7 +86,7 @@ export class Workload extends Construct {
       title: `Reconciler on ${placement.instance} for ${name} ${workload.name}`,
       roles: deploys ? environment.reconcilerRoles : environment.standbyRoles,
       jobs: identityPool.jobsOf(this.deploymentProject.project, name),
-      actsAs: deploys ? runtime : undefined,
+      actsAs: deploys ? runtime.name : undefined,
     });
     this.reconcilers.set(name, reconciler);
 
@@ -86,15 +104,15 @@ export class Workload extends Construct {
       RUNWAY_GOOGLE_PROJECT: googleProject,
       RUNWAY_REGIONS: environment.regions.join(','),
       RUNWAY_RECONCILER_ACCOUNT: reconciler.account.email,
-      RUNWAY_RUNTIME_ACCOUNT: accountEmail(runtimeAccount, googleProject),
+      RUNWAY_RUNTIME_ACCOUNT: email,
       RUNWAY_IDENTITY_PROVIDER: identityPool.provider.name,
       ...(environment.changeLock && { [CHANGE_LOCK_VARIABLE]: literal(environment.changeLock) }),
     };
     for (const [key, value] of Object.entries(variables)) this.deploymentProject.addVariable(key, value, name);
   }
 
-  /** What runs is made on canonical alone, so that it survives a move. It gives the runtime account's resource name. */
-  private addRuntime(environment: Environment): string {
+  /** What runs is made on canonical alone, so that it survives a move. */
+  private addRuntime(environment: Environment): RuntimeAccount {
     const { name, googleProject, runtimeAccount, additionalRoles } = environment;
     const workload = this.props.workload.name;
     const { account } = new ServiceIdentity(this, `runtime-${name}`, {
@@ -108,6 +126,6 @@ export class Workload extends Construct {
         name,
         new ServiceResources(this, `service-${name}`, { workload, environment, runtimeAccount: account }),
       );
-    return account.name;
+    return account;
   }
 }
