@@ -2,12 +2,12 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { recordRun } from '../../lib/metrics/record';
-import { cliPath, packageRoot } from '../../lib/support/package';
+import { cdktfPath, cliPath, packageRoot } from '../../lib/support/package';
 import type { SandboxPipeline } from '../../sandbox/gitlab/pipeline';
 import type { SandboxProject } from '../../sandbox/gitlab/project';
 import type { Commit } from '../../sandbox/gitlab/repository';
 import { appIn } from '../reconcile/repository';
-import { inventoryData } from '../support/inventory';
+import { instance, inventoryData } from '../support/inventory';
 import { startPushgateway } from '../support/pushgateway';
 import { firstDay, PROVISIONER, Setup, WEB_ENTRY } from '../support/setup';
 import { createWorld, type World } from '../support/world';
@@ -32,13 +32,18 @@ let outdated: Commit;
 
 /**
  * The real pipeline in a repository whose `npm ci` needs no registry: its one package is a link to this build's
- * command. Its lint and test scripts only say that they ran, since this suite cannot run inside itself.
+ * commands. Its lint and test scripts only say that they ran, since this suite cannot run inside itself.
  */
 async function repository() {
   const scripts = Object.keys(JSON.parse(real('package.json')).scripts).map((name) => [name, `echo ran ${name}`]);
   const files = {
     'package.json': JSON.stringify({ scripts: Object.fromEntries(scripts), dependencies: { cli: 'file:cli' } }),
-    'cli/package.json': JSON.stringify({ name: 'cli', version: '1.0.0', bin: { runway: 'main.js' } }),
+    'cli/package.json': JSON.stringify({
+      name: 'cli',
+      version: '1.0.0',
+      bin: { runway: 'main.js', cdktf: 'cdktf.js' },
+    }),
+    'cli/cdktf.js': `#!/usr/bin/env node\nrequire(${JSON.stringify(cdktfPath)});\n`,
     'cli/main.js': `#!/usr/bin/env node\nrequire(${JSON.stringify(cliPath)});\n`,
   };
   for (const [file, content] of Object.entries(files)) world.write(`npm/${file}`, content);
@@ -221,5 +226,78 @@ describe('.gitlab-ci.yml', () => {
     const pipeline = await ops.pipelines.findLast(({ source }) => source === 'push')!.play('runway:full-deploy');
     expect(pipeline.job('runway:full-deploy').status).toBe('success');
     expect(canonical.gitlab.project(WEB).variable('RUNWAY_SERVICE_ID')?.value).toBe('web');
+  });
+});
+
+describe('.gitlab-ci.yml with RUNWAY_DEPLOY_WITH=cdktf', () => {
+  const API = 'platform/runway/deployments/api';
+  const HANDLER = 'platform/runway/deployments/handler';
+  const UNSAVED = '.runway/unsaved/ops.tfstate';
+  const withApi = inventoryData({
+    ...firstDay,
+    platform: {
+      ...firstDay.platform,
+      instances: {
+        canonical: instance('gitlab'),
+        ops: { ...instance('ops'), lifecycle_handler: { project: HANDLER, ref: 'main' } },
+      },
+    },
+    clusters: { gke: { instance: 'ops', management: 'pipeline' } },
+    inventory: [WEB_ENTRY, { name: 'api', project_id: 101, clusters: ['gke'] }],
+  });
+  let handler: SandboxProject;
+  let superseded: Commit;
+
+  beforeAll(() => {
+    handler = ops.gitlab.addProject(HANDLER);
+    handler.commit({ 'README.md': 'A handler' });
+    handler.settings.ci_pipeline_variables_minimum_override_role = 'maintainer';
+    handler.runner = () => 'success';
+    canonical.gitlab.pushStartsPipelines = false;
+    const files = { 'inventory/inventory.json': JSON.stringify(withApi) };
+    for (const project of [canonical, ops]) project.setVariable('RUNWAY_DEPLOY_WITH', 'cdktf');
+    canonical.commit(files);
+    superseded = ops.commit({ ...files, [UNSAVED]: '{}' });
+    ops.commit({ 'README.md': 'Newer' });
+  });
+
+  it('does not deploy on an instance other than runs_on, or an outdated commit', async () => {
+    const [elsewhere, late] = await Promise.all([
+      canonical.runPipeline({ source: 'web' }),
+      ops.runPipeline({ source: 'push', commit: superseded, before: superseded.parent }),
+    ]);
+    expect([elsewhere, late].map((pipeline) => pipeline.job('runway:cdktf-deploy'))).toMatchObject([
+      { status: 'success', log: expect.stringContaining('runs_on is ops') },
+      { status: 'success', log: expect.stringContaining('is outdated') },
+    ]);
+    expect(deploymentProjects()).not.toContain(API);
+    expect([...late.job('runway:cdktf-deploy').artifacts.keys()]).toEqual([UNSAVED]);
+  });
+
+  it('fails, and deploys nothing, if GitLab does not say which commit is the newest', async () => {
+    world.sandbox.traffic.inject({ method: 'GET', path: '/repository/branches/main' }, { reply: 403 }, 1);
+    const job = (await ops.runPipeline({ source: 'push', before: superseded })).job('runway:cdktf-deploy');
+    expect(job).toMatchObject({ status: 'failed', log: expect.stringContaining('find the newest commit of main') });
+    expect(deploymentProjects()).not.toContain(API);
+  });
+
+  it("deploys the newest commit with plain `cdktf deploy '*'`, and then delivers the lifecycle events", async () => {
+    const pipeline = await ops.runPipeline({ source: 'push', before: superseded });
+    expect({ ...statuses(pipeline), log: pipeline.log }).toEqual({
+      'runway:terraform': 'success',
+      'runway:cdktf-deploy': 'success',
+      'runway:full-deploy': 'manual',
+      'runway:doctor': 'manual',
+      log: expect.stringMatching(/Apply complete!.*Apply complete!.*cluster:add.*project:add/s),
+    });
+    expect(deploymentProjects()).toContain(API);
+    expect(handler.pipelines.map(({ status }) => status)).toEqual(['success', 'success', 'success']);
+    for (const token of ops.variables.filter(({ masked }) => masked)) expect(pipeline.log).not.toContain(token.value);
+  });
+
+  it('goes back to `runway deploy` while RUNWAY_INSTANCE is set', async () => {
+    canonical.setVariable('RUNWAY_INSTANCE', 'ops');
+    const jobs = Object.keys(statuses(await canonical.runPipeline({ source: 'web' })));
+    expect(jobs.sort()).toEqual(['runway:deploy', 'runway:doctor', 'runway:full-deploy', 'runway:terraform']);
   });
 });

@@ -32,6 +32,8 @@ variables:
   TERRAFORM_BINARY_NAME: terraform
   # Set this to manual once planning the whole fleet takes too long for every merge request.
   RUNWAY_CDKTF_DIFF: always
+  # Set this to cdktf to deploy the default branch with plain `cdktf deploy '*'`.
+  RUNWAY_DEPLOY_WITH: runway
   # A group may forbid pipeline variables, so inputs set these. A variable of the same name outranks its input.
   RUNWAY_BASE: '$[[ inputs.base ]]'
   'RUNWAY_FORCE_DEPLOY_V$[[ inputs.force_major ]]': 'true'
@@ -147,8 +149,8 @@ runway:cdktf-diff:
   script:
     - npx --no -- runway cdktf-diff
 
-# Rules cannot read the inventory, so these jobs start on every instance that has the repository. `runway deploy` then
-# does nothing unless it is on platform.runs_on, and its commit is still the newest.
+# Rules cannot read the inventory, so these jobs start on every instance that has the repository. Each then does
+# nothing unless it is on platform.runs_on, and its commit is still the newest.
 .runway:deploy:
   extends: .runway:terraform
   stage: deploy
@@ -156,18 +158,37 @@ runway:cdktf-diff:
   resource_group: runway
   interruptible: false
   timeout: 3h
+  # A state that could not be stored is kept in .runway/unsaved or, after plain cdktf, in errored.tfstate.
   artifacts:
     when: always
-    paths: [.runway/logs]
+    access: developer
+    paths: [.runway/logs, .runway/unsaved, cdktf.out/stacks/*/errored.tfstate]
     expire_in: 30 days
 
 # Applies the workloads that differ from what was last deployed.
 runway:deploy:
   extends: .runway:deploy
   rules:
+    - if: $RUNWAY_DEPLOY_WITH == "cdktf" && ($RUNWAY_INSTANCE == null || $RUNWAY_INSTANCE == "")
+      when: never
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE != "schedule"
   script:
     - npx --no -- runway deploy --changed
+
+# Takes that job's place if RUNWAY_DEPLOY_WITH is cdktf, but not during an outage: plain cdktf needs every instance.
+runway:cdktf-deploy:
+  extends: .runway:deploy
+  rules:
+    - if: $CI_COMMIT_BRANCH != $CI_DEFAULT_BRANCH || $CI_PIPELINE_SOURCE == "schedule"
+      when: never
+    - if: $RUNWAY_DEPLOY_WITH == "cdktf" && ($RUNWAY_INSTANCE == null || $RUNWAY_INSTANCE == "")
+  variables:
+    CHECKPOINT_DISABLE: '1'
+  script:
+    - reason="$(npx --no -- runway deploy-gate)"
+    - if [ -n "$reason" ]; then echo "$reason"; exit 0; fi
+    - npx --no -- cdktf deploy '*' --auto-approve --skip-provider-lock
+    - npx --no -- runway lifecycle deliver
 
 # Refreshes every workload, and so undoes drift.
 runway:full-deploy:
