@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { diagnose, diagnosisLayout } from '../../lib/doctor/doctor';
+import { diagnose, doctorLayout } from '../../lib/doctor/doctor';
 import { render } from '../../lib/report/format';
 import { ExitCode } from '../../lib/support/errors';
 import { openInventory } from '../inventory';
@@ -33,13 +33,13 @@ export const command = new Command('doctor')
   .action(async (options: Options) => {
     const { fleet } = openInventory(options);
     context.progress('Checking access to GitLab and Google');
-    const diagnosis = await diagnose({
+    const report = await diagnose({
       fleet,
       context,
       instance: options.instance,
       projects: options.project,
       readOnly: options.readOnly ?? false,
     });
-    print(render(diagnosis, options.format, diagnosisLayout));
-    if (!diagnosis.ready) process.exitCode = ExitCode.failed;
+    print(render(report, options.format, doctorLayout));
+    if (!report.ready) process.exitCode = ExitCode.failed;
   });

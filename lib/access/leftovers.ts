@@ -3,7 +3,7 @@ import type { Grant } from '../fleet/grant';
 import { findInstance } from '../fleet/lookup';
 import { gitlabFor, type GitLab } from '../gitlab/client';
 import { findProject, type Project } from '../gitlab/projects';
-import { Google, GoogleError, type Service } from '../google/client';
+import { Google, GoogleError, type GoogleApi } from '../google/client';
 import { listRoles, removeRoles } from '../google/policy';
 import { knownValue } from '../restore/pending';
 import { RESOURCE_TYPES } from '../restore/resource-types';
@@ -21,7 +21,7 @@ interface Target {
   readonly type: string;
   readonly on: string;
   /** The API that has the policy, if it is Google's. */
-  readonly service: Service | undefined;
+  readonly service: GoogleApi | undefined;
   readonly grants: Grant[];
 }
 
@@ -64,7 +64,7 @@ async function liveAmong(gitlab: GitLab, project: Project, { on, grants }: Targe
  * Terraform reads a policy before it grants, so it granted nothing where Google refuses that. It is the usual reason why
  * the apply failed, such as a mistyped project, and an error here would stop the very deploy that corrects it.
  */
-async function liveRoles(google: Google, service: Service, target: Target, { warn }: Context): Promise<Grant[]> {
+async function liveRoles(google: Google, service: GoogleApi, target: Target, { warn }: Context): Promise<Grant[]> {
   const { type, on, grants } = target;
   const wanted = new GrantSet(grants);
   try {

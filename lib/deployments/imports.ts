@@ -1,5 +1,5 @@
 import { entryOf } from '../fleet/data';
-import type { Environment, Import } from '../fleet/fleet';
+import type { Environment, WorkloadImport } from '../fleet/fleet';
 import { Google, GoogleError } from '../google/client';
 import { isDenied, latestVersion } from '../google/secrets';
 import type { DeploymentRecord } from '../reconcile/record';
@@ -34,7 +34,7 @@ export class PublishedVersions {
     return imports && Promise.all(imports.map((wanted) => this.#status(wanted, record)));
   }
 
-  async #status({ workload, secret }: Import, record: DeploymentRecord | undefined): Promise<ImportStatus> {
+  async #status({ workload, secret }: WorkloadImport, record: DeploymentRecord | undefined): Promise<ImportStatus> {
     const asked = this.#known.get(secret) ?? this.#ask(secret);
     this.#known.set(secret, asked);
     const { published, problem } = await asked;

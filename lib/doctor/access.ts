@@ -8,7 +8,7 @@ import { findGroup, findUser, groupMembers, invitationsOf } from '../gitlab/memb
 import { nameSome } from '../report/names';
 import { mapConcurrently } from '../support/concurrency';
 import { RunwayError } from '../support/errors';
-import { type CheckOutcome, type Examination, examine, failed, type Finding, ok, warning } from './finding';
+import { type CheckOutcome, type DoctorContext, examine, failed, type Finding, ok, warning } from './finding';
 import { sharingOutcome } from './sharing';
 import { STEPS } from './steps';
 
@@ -129,7 +129,7 @@ async function sourceOutcome(visit: Visit, source: Source): Promise<CheckOutcome
   return status(problems.map(({ message }) => message).join(' '));
 }
 
-async function examineInstance(instance: Instance, { fleet, context, readOnly }: Examination): Promise<Finding[]> {
+async function examineInstance(instance: Instance, { fleet, context, readOnly }: DoctorContext): Promise<Finding[]> {
   const gitlab = gitlabFor(instance, context);
   const visit = { gitlab, instance, user: await currentUser(gitlab), readOnly };
   const placements = fleet.workloads.flatMap((workload) => placementOn(workload, instance.name) ?? []);
@@ -158,11 +158,11 @@ function withoutSignIn(error: unknown): Finding[] {
 }
 
 /** Whether GitLab will grant the access that the inventory declares, and let deploy jobs fetch their image and modules. */
-export async function examineAccess(examination: Examination): Promise<Finding[]> {
-  const { platform } = examination.fleet;
-  const unselected = otherInstances(platform, examination.instance);
+export async function examineAccess(doctorContext: DoctorContext): Promise<Finding[]> {
+  const { platform } = doctorContext.fleet;
+  const unselected = otherInstances(platform, doctorContext.instance);
   const instances = platform.instances.filter(({ name }) => !unselected.has(name));
   return (
-    await Promise.all(instances.map((instance) => examineInstance(instance, examination).catch(withoutSignIn)))
+    await Promise.all(instances.map((instance) => examineInstance(instance, doctorContext).catch(withoutSignIn)))
   ).flat();
 }

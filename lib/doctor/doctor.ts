@@ -1,7 +1,7 @@
 import type { Block } from '../report/layout';
 import { count } from '../support/text';
 import { examineAccess } from './access';
-import type { Examination, Finding } from './finding';
+import type { DoctorContext, Finding } from './finding';
 import { examineGoogle } from './google';
 import { examineInstances } from './instances';
 import { examineOutage } from './outage';
@@ -9,17 +9,17 @@ import { examinePipeline } from './pipeline';
 import { examineState } from './state';
 import { examineTools } from './tools';
 
-export interface Diagnosis {
+export interface DoctorReport {
   readonly ready: boolean;
   readonly findings: readonly Finding[];
 }
 
 /** Looks at everything that the provisioner takes for granted. It changes nothing. */
-export async function diagnose(examination: Examination): Promise<Diagnosis> {
+export async function diagnose(doctorContext: DoctorContext): Promise<DoctorReport> {
   const examiners = [examineTools, examineInstances, examineAccess, examineState, examineGoogle, examinePipeline];
   const findings = [
-    ...(await Promise.all(examiners.map((examiner) => examiner(examination)))).flat(),
-    ...examineOutage(examination),
+    ...(await Promise.all(examiners.map((examiner) => examiner(doctorContext)))).flat(),
+    ...examineOutage(doctorContext),
   ];
   return { ready: findings.every(({ status }) => status !== 'failed'), findings };
 }
@@ -27,16 +27,16 @@ export async function diagnose(examination: Examination): Promise<Diagnosis> {
 const HEADER = ['Status', 'Check', 'Finding'];
 const COLORS = { ok: 'green', warning: 'yellow', failed: 'red' } as const;
 
-function conclusion({ ready, findings }: Diagnosis): string {
+function conclusion({ ready, findings }: DoctorReport): string {
   const failures = findings.filter(({ status }) => status === 'failed').length;
   return ready ? 'Ready.' : `Not ready: ${count(failures, 'check')} failed.`;
 }
 
-export function diagnosisLayout(diagnosis: Diagnosis): Block[] {
-  const rows = diagnosis.findings.map(({ status, subject, message, step }) => [
+export function doctorLayout(report: DoctorReport): Block[] {
+  const rows = report.findings.map(({ status, subject, message, step }) => [
     { text: status, color: COLORS[status] },
     subject,
     { text: status === 'ok' || !step ? message : `${message} See "${step}" in docs/setup.md.` },
   ]);
-  return [{ header: HEADER, rows }, { paragraph: conclusion(diagnosis) }];
+  return [{ header: HEADER, rows }, { paragraph: conclusion(report) }];
 }

@@ -17,7 +17,7 @@ export interface Finding extends CheckOutcome {
   readonly step?: SetupStep;
 }
 
-export interface Examination {
+export interface DoctorContext {
   readonly fleet: Fleet;
   readonly context: Context;
   /** Whether the credentials are the ones that plan, rather than the ones that deploy. */

@@ -1,7 +1,7 @@
 import { BUCKET_ACCESS } from '../backend/gcs';
 import type { Google } from '../google/client';
 import { mapConcurrently } from '../support/concurrency';
-import { type CheckOutcome, combine, type Examination, failed, ok } from './finding';
+import { type CheckOutcome, combine, type DoctorContext, failed, ok } from './finding';
 import { unlessRefused } from './google';
 import { needsByProject } from './google-needs';
 
@@ -37,7 +37,7 @@ export async function accountRolesOutcome(
   google: Google,
   email: string,
   access: 'read' | 'write',
-  { fleet }: Examination,
+  { fleet }: DoctorContext,
 ): Promise<CheckOutcome> {
   const outcomes = await mapConcurrently(needsByProject(fleet, access), ({ project, permissions }) =>
     unlessRefused(POLICY_READER, async () => {

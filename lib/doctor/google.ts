@@ -4,7 +4,7 @@ import { shortPermission } from '../google/permissions';
 import { nameSome } from '../report/names';
 import type { PermissionsByRole } from '../restore/resource-type';
 import { mapConcurrently } from '../support/concurrency';
-import { type Examination, examine, failed, type Finding, ok, type CheckOutcome, warning } from './finding';
+import { type DoctorContext, examine, failed, type Finding, ok, type CheckOutcome, warning } from './finding';
 import { customRolesOutcome } from './custom-roles';
 import { needsByProject } from './google-needs';
 import { STEPS } from './steps';
@@ -40,7 +40,7 @@ async function apisOutcome(google: Google, project: string, apis: readonly strin
   return failed(`Run \`gcloud services enable ${disabled.join(' ')} --project ${project}\`.`);
 }
 
-export async function examineGoogle({ fleet, context: { env }, readOnly }: Examination): Promise<Finding[]> {
+export async function examineGoogle({ fleet, context: { env }, readOnly }: DoctorContext): Promise<Finding[]> {
   const signIn = await examine(
     'google: sign-in',
     () => googleAccessToken(env).then(() => ok('There is an access token.')),

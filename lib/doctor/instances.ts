@@ -10,7 +10,7 @@ import { GROUP_ROLES, type GroupRoleNeed } from '../restore/resource-type';
 import { RESOURCE_TYPES } from '../restore/resource-types';
 import { mapConcurrently } from '../support/concurrency';
 import { count } from '../support/text';
-import { type Examination, examine, failed, type Finding, ok, type CheckOutcome } from './finding';
+import { type DoctorContext, examine, failed, type Finding, ok, type CheckOutcome } from './finding';
 import { STEPS, type SetupStep } from './steps';
 import { tokenOutcome } from './token';
 import { versionOutcome } from './version';
@@ -74,7 +74,7 @@ async function referenceOutcome(gitlab: GitLab, { noun, exists }: Reference, nam
   return failed(`Not found: ${nameSome(missing)}. Correct the inventory, or let the token's user see each ${noun}.`);
 }
 
-async function examineInstance(instance: Instance, { fleet, context, readOnly }: Examination): Promise<Finding[]> {
+async function examineInstance(instance: Instance, { fleet, context, readOnly }: DoctorContext): Promise<Finding[]> {
   const gitlab = (): GitLab => gitlabFor(instance, context);
   const about = (
     what: string,
@@ -103,9 +103,9 @@ async function examineInstance(instance: Instance, { fleet, context, readOnly }:
   ]);
 }
 
-export async function examineInstances(examination: Examination): Promise<Finding[]> {
-  const { platform } = examination.fleet;
-  const unselected = otherInstances(platform, examination.instance);
+export async function examineInstances(doctorContext: DoctorContext): Promise<Finding[]> {
+  const { platform } = doctorContext.fleet;
+  const unselected = otherInstances(platform, doctorContext.instance);
   const instances = platform.instances.filter(({ name }) => !unselected.has(name));
-  return (await Promise.all(instances.map((instance) => examineInstance(instance, examination)))).flat();
+  return (await Promise.all(instances.map((instance) => examineInstance(instance, doctorContext)))).flat();
 }

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { CANONICAL, type Platform, type ResolvedWorkload } from '../fleet/fleet';
 import { nameSome } from '../report/names';
-import { type CheckOutcome, type Examination, type Finding, ok, warning } from './finding';
+import { type CheckOutcome, type DoctorContext, type Finding, ok, warning } from './finding';
 
 /* What a workload whose home is another instance would still need from canonical during an outage. */
 
@@ -99,7 +99,7 @@ function packagesOutcome(folder: string, platform: Platform): CheckOutcome | und
 }
 
 /** It reads only the inventory and the project's files. A fleet that lives wholly on canonical has nothing to prepare. */
-export function examineOutage({ fleet: { platform, workloads }, context }: Examination): Finding[] {
+export function examineOutage({ fleet: { platform, workloads }, context }: DoctorContext): Finding[] {
   const elsewhere = workloads.filter(({ home }) => home !== CANONICAL);
   if (elsewhere.length === 0) return [];
   const managed = elsewhere.filter(({ pipeline }) => pipeline === 'managed');

@@ -4,7 +4,7 @@ import { gitlabFor } from '../gitlab/client';
 import { listVariables, type ProjectVariable } from '../gitlab/variables';
 import { Google } from '../google/client';
 import { nameAll } from '../report/names';
-import { type CheckOutcome, examine, type Examination, failed, type Finding, warning } from './finding';
+import { type CheckOutcome, examine, type DoctorContext, failed, type Finding, warning } from './finding';
 import { accountRolesOutcome, bucketRoleOutcome, projectOfAccount } from './google-accounts';
 import { keylessOutcome } from './keyless';
 import {
@@ -26,10 +26,14 @@ interface Lookup {
   readonly variables?: readonly ProjectVariable[];
 }
 
-async function findProject(instance: Instance, paths: readonly string[], examination: Examination): Promise<Lookup> {
+async function findProject(
+  instance: Instance,
+  paths: readonly string[],
+  doctorContext: DoctorContext,
+): Promise<Lookup> {
   let found: Omit<Lookup, 'finding'> = {};
   const look = async (): Promise<CheckOutcome> => {
-    const gitlab = gitlabFor(instance, examination.context);
+    const gitlab = gitlabFor(instance, doctorContext.context);
     for (const path of paths) {
       const settings = await gitlab.find<ProjectSettings>({ project: path, path: '', action: 'read the project' });
       if (!settings) continue;
@@ -38,7 +42,7 @@ async function findProject(instance: Instance, paths: readonly string[], examina
       return settingsOutcome(project);
     }
     // The pipeline knows only its own project's path, which may be another one on this instance.
-    return (examination.projects ? failed : warning)(
+    return (doctorContext.projects ? failed : warning)(
       `The token sees no project ${nameAll(paths)}. Create it and make the token's user Maintainer there, ` +
         'or give its path on this instance with `--project`.',
     );
@@ -53,13 +57,13 @@ function identityChecks(
   project: ProvisionerProject,
   scope: Scope,
   all: readonly ProjectVariable[],
-  examination: Examination,
+  doctorContext: DoctorContext,
 ): Check[] {
-  const { fleet, context } = examination;
+  const { fleet, context } = doctorContext;
   const variables = variablesIn(scope, all);
   const about = (what: string): string => `${project.instance.name}: ${scope} ${what}`;
   const checks: Check[] = [
-    [about('variables'), STEPS.variables, () => variablesOutcome(project, scope, variables, examination)],
+    [about('variables'), STEPS.variables, () => variablesOutcome(project, scope, variables, doctorContext)],
   ];
   const [account, provider] = [GOOGLE_ACCOUNT, GOOGLE_PROVIDER].map((key) => variables.get(key)?.value);
   if (!account || !provider) return checks;
@@ -69,7 +73,11 @@ function identityChecks(
   if (!projectOfAccount(account) || context.env[GOOGLE_ACCOUNT] === account) return checks;
 
   const access = scope === PLAN ? 'read' : 'write';
-  checks.push([about('roles'), STEPS.googleAccounts, () => accountRolesOutcome(google, account, access, examination)]);
+  checks.push([
+    about('roles'),
+    STEPS.googleAccounts,
+    () => accountRolesOutcome(google, account, access, doctorContext),
+  ]);
   const { state } = fleet.platform;
   if (state.type === 'gcs') {
     checks.push([about('bucket'), STEPS.state, () => bucketRoleOutcome(google, account, access, state.bucket)]);
@@ -80,16 +88,16 @@ function identityChecks(
 function checksOf(
   { project, variables = [] }: Lookup,
   deploying: Lookup | undefined,
-  examination: Examination,
+  doctorContext: DoctorContext,
 ): Check[] {
   if (!project) return [];
   const { name } = project.instance;
   const checks: Check[] = [
     [`${name}: runners`, STEPS.groups, () => runnersOutcome(project)],
-    ...identityChecks(project, PLAN, variables, examination),
+    ...identityChecks(project, PLAN, variables, doctorContext),
   ];
-  if (name === examination.fleet.platform.runsOn) {
-    checks.push(...identityChecks(project, DEPLOY, variables, examination));
+  if (name === doctorContext.fleet.platform.runsOn) {
+    checks.push(...identityChecks(project, DEPLOY, variables, doctorContext));
     return [...checks, [`${name}: schedule`, STEPS.schedule, () => scheduleOutcome(project)]];
   }
   const target = deploying?.project;
@@ -97,8 +105,8 @@ function checksOf(
 }
 
 /** The read-only identity cannot read these settings. The deploying one checks them for both. */
-export async function examinePipeline(examination: Examination): Promise<Finding[]> {
-  const { fleet, context, readOnly, projects } = examination;
+export async function examinePipeline(doctorContext: DoctorContext): Promise<Finding[]> {
+  const { fleet, context, readOnly, projects } = doctorContext;
   if (readOnly) return [];
   const paths = projects ?? (context.env.CI_PROJECT_PATH ? [context.env.CI_PROJECT_PATH] : []);
   if (paths.length === 0) {
@@ -107,13 +115,13 @@ export async function examinePipeline(examination: Examination): Promise<Finding
   }
 
   const { instances, runsOn } = fleet.platform;
-  const unselected = otherInstances(fleet.platform, examination.instance);
+  const unselected = otherInstances(fleet.platform, doctorContext.instance);
   const hosts = instances.filter(({ name }) => [CANONICAL, runsOn].includes(name) && !unselected.has(name));
-  const lookups = await Promise.all(hosts.map((instance) => findProject(instance, paths, examination)));
+  const lookups = await Promise.all(hosts.map((instance) => findProject(instance, paths, doctorContext)));
   const deploying = lookups.find(({ project }) => project?.instance.name === runsOn);
   const findings = lookups.flatMap((lookup) => [
     Promise.resolve(lookup.finding),
-    ...checksOf(lookup, deploying, examination).map(([subject, step, look]) => examine(subject, look, step)),
+    ...checksOf(lookup, deploying, doctorContext).map(([subject, step, look]) => examine(subject, look, step)),
   ]);
   return Promise.all(findings);
 }

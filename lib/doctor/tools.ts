@@ -1,7 +1,7 @@
 import { coerce, satisfies } from 'semver';
 import { runProgram } from '../support/program';
 import { terraformBinary } from '../terraform/binary';
-import { type Examination, examine, failed, type Finding, ok } from './finding';
+import { type DoctorContext, examine, failed, type Finding, ok } from './finding';
 import { STEPS } from './steps';
 
 interface RequiredTool {
@@ -13,7 +13,7 @@ interface RequiredTool {
 const TERRAFORM = '^1.10';
 const OPENTOFU = '^1.11';
 
-export function examineTools({ context }: Examination): Promise<Finding[]> {
+export function examineTools({ context }: DoctorContext): Promise<Finding[]> {
   const tools: RequiredTool[] = [
     { program: terraformBinary(context.env), range: TERRAFORM },
     { program: 'git', range: '>=2.30' },

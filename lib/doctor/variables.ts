@@ -4,7 +4,7 @@ import { findInstance, otherInstances } from '../fleet/lookup';
 import { type GitLab, gitlabFor } from '../gitlab/client';
 import type { ProjectVariable } from '../gitlab/variables';
 import { nameAll } from '../report/names';
-import { type CheckOutcome, combine, examine, type Examination, failed, warning } from './finding';
+import { type CheckOutcome, combine, examine, type DoctorContext, failed, warning } from './finding';
 import { groupOutcome, roleOutcome } from './instances';
 import type { ProvisionerProject } from './project';
 import { tokenOutcome } from './token';
@@ -74,7 +74,7 @@ function expectedTokens(platform: Platform, project: ProvisionerProject, scope: 
 async function storedTokenOutcome(
   { key, instance, readOnly, hasRole }: ExpectedToken,
   value: string | null,
-  { context }: Examination,
+  { context }: DoctorContext,
 ): Promise<CheckOutcome> {
   if (value === null) return warning(`\`${key}\` is hidden, so it was not tried.`);
   const { status, message } = await examine(key, async () => {
@@ -92,20 +92,20 @@ export async function variablesOutcome(
   project: ProvisionerProject,
   scope: Scope,
   variables: JobVariables,
-  examination: Examination,
+  doctorContext: DoctorContext,
 ): Promise<CheckOutcome> {
-  const { platform } = examination.fleet;
+  const { platform } = doctorContext.fleet;
   const tokens = expectedTokens(platform, project, scope);
   const secrets = tokens.map(({ key }) => key);
   const keyless = variables.has(GOOGLE_ACCOUNT) || variables.has(GOOGLE_PROVIDER);
   const keys = [...secrets, ...(keyless ? [GOOGLE_ACCOUNT, GOOGLE_PROVIDER] : [])];
   const is = (key: string, flag: 'protected' | 'masked'): boolean | undefined => variables.get(key)?.[flag];
 
-  const unselected = otherInstances(platform, examination.instance);
+  const unselected = otherInstances(platform, doctorContext.instance);
   const tried = tokens.flatMap((token) => {
     const variable = variables.get(token.key);
     return variable && !unselected.has(token.instance.name)
-      ? storedTokenOutcome(token, variable.value, examination)
+      ? storedTokenOutcome(token, variable.value, doctorContext)
       : [];
   });
   return combine(

@@ -132,7 +132,7 @@ export interface Environment {
   /** The module outputs that other workloads may import, by name, each as `$output` takes it. Absent if there are none. */
   readonly exports?: Readonly<Record<string, string>>;
   /** Sorted by workload. Absent if there are none. */
-  readonly imports?: readonly Import[];
+  readonly imports?: readonly WorkloadImport[];
 }
 
 /** A Cloud Run service. */
@@ -153,7 +153,7 @@ export interface Service {
 }
 
 /** What an environment reads from the same environment of another workload. */
-export interface Import {
+export interface WorkloadImport {
   readonly workload: string;
   /** The resource name of the secret that holds that workload's exports. */
   readonly secret: string;

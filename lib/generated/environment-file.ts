@@ -6,7 +6,7 @@ import { storedPin } from '../fleet/pin';
 import { exportsSecretId, secretName, SERVICE_MODULE } from '../fleet/service-names';
 import { pinnedSource } from '../fleet/source';
 import { literal } from '../terraform/literal';
-import { type Impersonation, type Manifest, MANIFEST_FORMAT } from './manifest';
+import { type Impersonation, type EnvironmentManifest, MANIFEST_FORMAT } from './manifest';
 import { allProvidersOf, providerBlocks, providersArgument, providersOf } from './providers';
 import { RELEASE_VARIABLE, SERVICE_SOURCE, serviceInputs, serviceManifest } from './service-module';
 
@@ -90,14 +90,14 @@ function withoutGrant(impersonate: Impersonation | undefined): Impersonation | u
 }
 
 /** A retiring workload publishes nothing more. */
-function exportsOf({ workload, environment }: Place): Manifest['exports'] {
+function exportsOf({ workload, environment }: Place): EnvironmentManifest['exports'] {
   const { name, googleProject, exports: outputs } = environment;
   if (!outputs || workload.retiring) return undefined;
   return { secret: secretName(googleProject, exportsSecretId(workload.name, name)), outputs };
 }
 
 /** Their values are JSON text, which keeps nulls and large numbers as they are. */
-function sharedOutputs({ exports: published, imports }: Manifest): Record<string, Json> {
+function sharedOutputs({ exports: published, imports }: EnvironmentManifest): Record<string, Json> {
   const asJson = (value: string): Json => ({ value: `\${jsonencode(${value})}` });
   const exported = Object.entries(published?.outputs ?? {}).map(([name, output]) => {
     const reference = parseReference({ $output: output });
@@ -108,7 +108,11 @@ function sharedOutputs({ exports: published, imports }: Manifest): Record<string
 }
 
 /** Everything about an environment that should cause a deployment when it changes. */
-export function manifestOf(workload: ResolvedWorkload, environment: Environment, instance: string): Manifest {
+export function manifestOf(
+  workload: ResolvedWorkload,
+  environment: Environment,
+  instance: string,
+): EnvironmentManifest {
   const { googleProject, regions, reconciler, modules, checks } = environment;
   const service = serviceInputs(workload.name, environment);
   const allInputs = [...modules.map((module) => module.inputs), ...(service ? [service] : [])];

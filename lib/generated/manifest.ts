@@ -65,7 +65,7 @@ const manifestSchema = z.object({
 });
 
 /** What the reconciler must know about an environment. It is stored under `//`, which Terraform ignores. */
-export type Manifest = z.infer<typeof manifestSchema>;
+export type EnvironmentManifest = z.infer<typeof manifestSchema>;
 export type ServiceManifest = z.infer<typeof serviceSchema>;
 export type Impersonation = z.infer<typeof impersonationSchema>;
 export type ModuleProviders = z.infer<typeof moduleProvidersSchema>;
@@ -73,7 +73,7 @@ export type ModuleProviders = z.infer<typeof moduleProvidersSchema>;
 export type ProviderConfiguration = z.infer<typeof providerConfigurationSchema>;
 
 /** The manifest in an environment's file. `path` names the file in errors. */
-export function parseManifest(text: string, path: string): Manifest {
+export function parseManifest(text: string, path: string): EnvironmentManifest {
   let found: { format?: unknown } | undefined;
   try {
     found = (JSON.parse(text) as { '//'?: { runway?: typeof found } })['//']?.runway;

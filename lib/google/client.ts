@@ -27,7 +27,7 @@ const SERVICES = {
   serviceUsage: { variable: 'GOOGLE_SERVICE_USAGE_CUSTOM_ENDPOINT', address: 'https://serviceusage.googleapis.com/' },
   storage: { variable: 'GOOGLE_STORAGE_CUSTOM_ENDPOINT', address: 'https://storage.googleapis.com/storage/' },
 } as const;
-export type Service = keyof typeof SERVICES;
+export type GoogleApi = keyof typeof SERVICES;
 
 const errorBody = z.object({ error: z.object({ message: z.string(), details: z.array(z.unknown()).default([]) }) });
 const serviceDisabled = z.object({
@@ -96,13 +96,13 @@ export class Google {
   }
 
   /** Nothing if there is no such resource. */
-  async find<T>(service: Service, path: string): Promise<T | undefined> {
+  async find<T>(service: GoogleApi, path: string): Promise<T | undefined> {
     const reply = await this.#send(service, path);
     return reply.status === 404 ? undefined : (this.#parse(reply, path) as T);
   }
 
   /** The items under `key` on every page. Nothing if their parent does not exist. */
-  async list<Item>(service: Service, path: string, key: string): Promise<Item[] | undefined> {
+  async list<Item>(service: GoogleApi, path: string, key: string): Promise<Item[] | undefined> {
     const items: Item[] = [];
     let query = '';
     for (;;) {
@@ -115,22 +115,22 @@ export class Google {
   }
 
   /** For methods that may be sent twice, such as `:testIamPermissions` and `:undelete`. */
-  async post<T>(service: Service, path: string, body: object = {}): Promise<T> {
+  async post<T>(service: GoogleApi, path: string, body: object = {}): Promise<T> {
     return this.#parse(await this.#send(service, path, body), path) as T;
   }
 
   /** For methods that make something new each time, such as `:addVersion`. It may throw a `LostReplyError`. */
-  async postOnce<T>(service: Service, path: string, body: object): Promise<T> {
+  async postOnce<T>(service: GoogleApi, path: string, body: object): Promise<T> {
     return this.#parse(await this.#send(service, path, body, { repeatable: false }), path) as T;
   }
 
   /** Sets the fields that the path's `updateMask` names. */
-  async patch<T>(service: Service, path: string, body: object): Promise<T> {
+  async patch<T>(service: GoogleApi, path: string, body: object): Promise<T> {
     return this.#parse(await this.#send(service, path, body, { method: 'PATCH' }), path) as T;
   }
 
   async #send(
-    service: Service,
+    service: GoogleApi,
     path: string,
     body?: object,
     { method = body ? 'POST' : 'GET', repeatable = true }: Sending = {},

@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { GoogleError, type Google, type Service } from './client';
+import { GoogleError, type Google, type GoogleApi } from './client';
 
 /* The IAM policy of a Google resource. */
 
@@ -25,7 +25,7 @@ const VERSION = 3;
 const WAITS_AFTER_CONFLICT_MS = [100, 500, 2000, 4000, 8000, 16_000];
 
 /** Nothing if there is no such resource. */
-async function readPolicy(google: Google, service: Service, name: string): Promise<Policy | undefined> {
+async function readPolicy(google: Google, service: GoogleApi, name: string): Promise<Policy | undefined> {
   const path = `${name}:getIamPolicy`;
   const withVersion = `${path}?options.requestedPolicyVersion=${VERSION}`;
   try {
@@ -47,14 +47,14 @@ function rolesIn(policy: Policy | undefined): HeldRole[] {
 }
 
 /** A resource that does not exist has none. */
-export async function listRoles(google: Google, service: Service, name: string): Promise<HeldRole[]> {
+export async function listRoles(google: Google, service: GoogleApi, name: string): Promise<HeldRole[]> {
   return rolesIn(await readPolicy(google, service, name));
 }
 
 /** Takes away the roles that `isUnwanted` picks. All the rest stays, even what someone else writes meanwhile. */
 export async function removeRoles(
   google: Google,
-  service: Service,
+  service: GoogleApi,
   name: string,
   isUnwanted: (held: HeldRole) => boolean,
 ): Promise<void> {

@@ -12,14 +12,14 @@ export const TEST_SCRIPT = 'node --import tsx --test --test-reporter=spec test/*
 /** What `npm init` writes. */
 const PLACEHOLDER_SCRIPT = 'echo "Error: no test specified" && exit 1';
 
-interface Manifest {
+interface PackageJson {
   readonly scripts?: { readonly test?: string };
   readonly dependencies?: Dependencies;
   readonly devDependencies?: Dependencies;
   readonly peerDependencies?: Dependencies;
 }
 
-function parseManifest(text: string, file: string): Manifest {
+function parseManifest(text: string, file: string): PackageJson {
   try {
     const manifest: unknown = JSON.parse(text.replace(/^\uFEFF/, ''));
     if (isMap(manifest)) return manifest;
@@ -31,7 +31,7 @@ function parseManifest(text: string, file: string): Manifest {
   }
 }
 
-function readManifest(folder: string): Manifest {
+function readManifest(folder: string): PackageJson {
   const file = path.join(folder, 'package.json');
   return existsSync(file) ? parseManifest(readFileSync(file, 'utf8'), file) : {};
 }

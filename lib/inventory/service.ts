@@ -1,5 +1,5 @@
 import { entryOf, sortedEntries, sortedSet } from '../fleet/data';
-import type { Import, Json, Service } from '../fleet/fleet';
+import type { WorkloadImport, Json, Service } from '../fleet/fleet';
 import { referencesIn } from '../fleet/inputs';
 import type { Path } from '../fleet/problems';
 import { cpusOf } from '../fleet/quantities';
@@ -102,7 +102,7 @@ export function importsIn(environment: DraftEnvironment): { workload: string; na
   );
 }
 
-export function resolveImports({ workloads }: Draft, environment: DraftEnvironment): Import[] {
+export function resolveImports({ workloads }: Draft, environment: DraftEnvironment): WorkloadImport[] {
   const names: Record<string, string[]> = {};
   for (const { workload, name } of importsIn(environment))
     names[workload] = [...(entryOf(names, workload) ?? []), name];

@@ -2,7 +2,7 @@ import { entryOf } from '../fleet/data';
 import { HOME_VARIABLE } from '../fleet/fleet';
 import { imageReference } from '../fleet/image';
 import { underNewNames } from '../fleet/renames';
-import type { Manifest } from '../generated/manifest';
+import type { EnvironmentManifest } from '../generated/manifest';
 import type { Env } from '../support/context';
 import { BlockedError } from '../support/errors';
 import { count } from '../support/text';
@@ -11,14 +11,14 @@ import { pinSubject } from '../versions/pins';
 import type { StateFacts } from './state';
 
 /** A job's rules were decided when its pipeline was made, which may have been before a move. */
-function wrongInstanceRefusal({ workload, instance }: Manifest, env: Env): string | undefined {
+function wrongInstanceRefusal({ workload, instance }: EnvironmentManifest, env: Env): string | undefined {
   const home = env[HOME_VARIABLE];
   if (home === instance) return undefined;
   return `${workload} does not deploy from ${instance}: ${HOME_VARIABLE} is "${home ?? ''}". Run the pipeline on its home.`;
 }
 
 /** GitLab names the upstream project itself from 18.9. Before that the caller supplies the project ID, so it can be forged. */
-function wrongTriggerRefusal({ workload, instance }: Manifest, env: Env): string | undefined {
+function wrongTriggerRefusal({ workload, instance }: EnvironmentManifest, env: Env): string | undefined {
   if (env.CI_PIPELINE_SOURCE !== 'pipeline' && env.CI_PIPELINE_SOURCE !== 'trigger') return undefined;
   const expected = env.RUNWAY_SERVICE_PROJECT_ID;
   const actual = env.CI_UPSTREAM_PROJECT_ID || env.RUNWAY_TRIGGERED_BY;
@@ -32,14 +32,14 @@ function wrongTriggerRefusal({ workload, instance }: Manifest, env: Env): string
 }
 
 /** The CI file is committed first, so for a moment it can name a reconciler that the gate has not seen. */
-function wrongImageRefusal({ reconciler }: Manifest, env: Env): string | undefined {
+function wrongImageRefusal({ reconciler }: EnvironmentManifest, env: Env): string | undefined {
   const pinned = imageReference(reconciler);
   if (!env.CI_JOB_IMAGE || env.CI_JOB_IMAGE === pinned) return undefined;
   return `This job runs ${env.CI_JOB_IMAGE}, but ${pinned} is pinned. Start a new pipeline once \`runway deploy\` is done.`;
 }
 
 /** Refuses a job that may not deploy this environment, before anything is read. */
-export function admitJob(manifest: Manifest, env: Env): void {
+export function admitJob(manifest: EnvironmentManifest, env: Env): void {
   const refusal =
     wrongInstanceRefusal(manifest, env) ?? wrongTriggerRefusal(manifest, env) ?? wrongImageRefusal(manifest, env);
   if (!refusal) return;
@@ -51,7 +51,7 @@ export function isForeign({ record, managedResources }: StateFacts): boolean {
 }
 
 /** Refuses a state that the reconciler never deployed, and a pin that the major version gate stops. */
-export function admitState(manifest: Manifest, facts: StateFacts, env: Env): void {
+export function admitState(manifest: EnvironmentManifest, facts: StateFacts, env: Env): void {
   const { environment, reconciler, modules } = manifest;
   if (isForeign(facts) && env.RUNWAY_ADOPT_STATE !== 'true') {
     throw new BlockedError(

@@ -1,6 +1,6 @@
 import { entryOf } from '../fleet/data';
 import { EXPORT_OUTPUT_PREFIX } from '../generated/environment-file';
-import type { Manifest } from '../generated/manifest';
+import type { EnvironmentManifest } from '../generated/manifest';
 import { Google, LostReplyError } from '../google/client';
 import { propagationWait } from '../google/propagation';
 import { addVersion, isDenied, MAX_SECRET_BYTES, readVersion } from '../google/secrets';
@@ -21,7 +21,10 @@ const SENSITIVE_OUTPUT = new RegExp(
 );
 
 /** Terraform refuses a sensitive export itself, but advises an edit to a file that the provisioner writes. */
-export function explainSensitiveExports(error: unknown, { workload, exports: published }: Manifest): unknown {
+export function explainSensitiveExports(
+  error: unknown,
+  { workload, exports: published }: EnvironmentManifest,
+): unknown {
   const names = [...messageOf(error).matchAll(SENSITIVE_OUTPUT)].flatMap(([, name]) => name ?? []);
   if (names.length === 0) return error;
   const lines = [...new Set(names)]

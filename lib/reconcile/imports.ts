@@ -1,6 +1,6 @@
 import { entryOf } from '../fleet/data';
-import type { Import } from '../fleet/fleet';
-import type { Manifest } from '../generated/manifest';
+import type { WorkloadImport } from '../fleet/fleet';
+import type { EnvironmentManifest } from '../generated/manifest';
 import { Google } from '../google/client';
 import { isDenied, readVersion } from '../google/secrets';
 import { mapConcurrently } from '../support/concurrency';
@@ -21,7 +21,7 @@ export interface Imports {
 }
 
 /** The values that could be found for one publisher. */
-interface Found extends Import {
+interface Found extends WorkloadImport {
   readonly members?: JsonMembers;
   readonly version?: number;
 }
@@ -43,14 +43,14 @@ function variableOf(found: readonly Found[]): string {
   return joinObject(Object.fromEntries(objects));
 }
 
-async function readPublished(wanted: Import, google: Google): Promise<Found> {
+async function readPublished(wanted: WorkloadImport, google: Google): Promise<Found> {
   const latest = await readVersion(google, wanted.secret, 'latest').catch((error: unknown) => {
     throw isDenied(error) ? secretRefusal(`read the exports of ${wanted.workload}`, wanted.secret) : error;
   });
   return { ...wanted, version: latest?.number, members: latest && splitObject(latest.data.toString()) };
 }
 
-function readApplied(wanted: Import, { imports }: StateFacts): Found {
+function readApplied(wanted: WorkloadImport, { imports }: StateFacts): Found {
   return { ...wanted, members: splitObject(entryOf(splitObject(imports ?? ''), wanted.workload) ?? '') };
 }
 
@@ -70,7 +70,10 @@ function unpublished(found: Found, environment: string): string[] {
 }
 
 /** The latest exports of each publisher. There are no mock values, so it stops the job if any is missing. */
-export async function readImports({ imports, environment }: Manifest, env: Env): Promise<Imports | undefined> {
+export async function readImports(
+  { imports, environment }: EnvironmentManifest,
+  env: Env,
+): Promise<Imports | undefined> {
   if (!imports) return undefined;
   const google = new Google(env);
   const found = await mapConcurrently(imports, (wanted) => readPublished(wanted, google));
@@ -86,7 +89,7 @@ export async function readImports({ imports, environment }: Manifest, env: Env):
 }
 
 /** The values that the latest apply used, which need no access to Google, and the imports that it did not have. */
-export function appliedImports({ imports }: Manifest, facts: StateFacts): Imports | undefined {
+export function appliedImports({ imports }: EnvironmentManifest, facts: StateFacts): Imports | undefined {
   const found = imports?.map((wanted) => readApplied(wanted, facts));
   return found && { values: variableOf(found), versions: facts.record?.imports, missing: missingImports(found) };
 }
@@ -96,7 +99,7 @@ export function appliedImports({ imports }: Manifest, facts: StateFacts): Import
  * made with, unless an import was never applied, or a destroy that failed has dropped the outputs.
  */
 export async function importsForDestroy(
-  { manifest, warn }: Pick<Context, 'warn'> & { readonly manifest: Manifest },
+  { manifest, warn }: Pick<Context, 'warn'> & { readonly manifest: EnvironmentManifest },
   facts: StateFacts,
   env: Env,
 ): Promise<Imports | undefined> {

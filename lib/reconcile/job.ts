@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { suggest } from '../fleet/suggest';
 import { environmentFilePath } from '../generated/environment-file';
-import { type Manifest, parseManifest } from '../generated/manifest';
+import { type EnvironmentManifest, parseManifest } from '../generated/manifest';
 import { type GitLab, gitlabForJob } from '../gitlab/client';
 import type { Context, Env } from '../support/context';
 import { UsageError } from '../support/errors';
@@ -11,7 +11,7 @@ import type { JobState } from './state';
 /** A CI job's view of one environment of its deployment project. */
 export interface Job extends Context {
   readonly file: string;
-  readonly manifest: Manifest;
+  readonly manifest: EnvironmentManifest;
   readonly gitlab: GitLab;
   readonly state: JobState;
   /** Aborted once the job has been told to stop. */

@@ -1,6 +1,6 @@
 import { entryOf } from '../fleet/data';
 import { pinLabel } from '../fleet/pin';
-import type { Manifest } from '../generated/manifest';
+import type { EnvironmentManifest } from '../generated/manifest';
 import { recentDeployJobs } from '../gitlab/deployments';
 import { BlockedError, RunwayError } from '../support/errors';
 import { type Sleep, Wait } from '../support/wait';
@@ -17,8 +17,8 @@ const MAX_WAIT_MINUTES = 20;
  * out, and one that only plans or still lacks its first image can't deploy at all: none of them holds this one back.
  */
 export function orderDecision(
-  own: Manifest,
-  earlier: Manifest,
+  own: EnvironmentManifest,
+  earlier: EnvironmentManifest,
   record: DeploymentRecord | undefined,
 ): 'go' | 'wait' | 'stop' {
   const pinsOtherVersions =
@@ -36,7 +36,11 @@ export function orderDecision(
  * The earlier environment's file to wait for. Once a newer pipeline has applied another one there, this pipeline's will
  * never be deployed. The newer one then stands in for it, unless this job's own file is outdated too.
  */
-async function fileToAwait(job: Job, earlier: Manifest, record: DeploymentRecord | undefined): Promise<Manifest> {
+async function fileToAwait(
+  job: Job,
+  earlier: EnvironmentManifest,
+  record: DeploymentRecord | undefined,
+): Promise<EnvironmentManifest> {
   const { pipeline, file } = requestOf(job, undefined);
   const newer = record?.fileFrom?.pipeline;
   if (!newer || !record.revision || record.revision === earlier.revision || !isOlder(pipeline, newer)) return earlier;

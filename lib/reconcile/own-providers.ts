@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Manifest } from '../generated/manifest';
+import type { EnvironmentManifest } from '../generated/manifest';
 import { BlockedError } from '../support/errors';
 import type { Change } from '../terraform/plan';
 
@@ -21,7 +21,11 @@ const plan = z.object({ configuration: z.object({ provider_config: z.record(z.st
  * plan, the output of `terraform show -json`, that would make something that way inside an impersonating module. What
  * exists already can still be changed and destroyed.
  */
-export function refuseOwnProviders({ modules }: Manifest, planJson: string, changes: readonly Change[]): void {
+export function refuseOwnProviders(
+  { modules }: EnvironmentManifest,
+  planJson: string,
+  changes: readonly Change[],
+): void {
   const impersonating = Object.entries(modules).filter(([, { impersonate }]) => impersonate);
   if (impersonating.length === 0) return;
   const providers = Object.values(plan.safeParse(JSON.parse(planJson)).data?.configuration.provider_config ?? {});

@@ -11,12 +11,12 @@ export const pipelineSchema = z.object({
 });
 
 /** A pipeline of a deployment project. */
-export type Pipeline = z.infer<typeof pipelineSchema>;
+export type RecordedPipeline = z.infer<typeof pipelineSchema>;
 
 /** What one job asks for, and when. */
 export interface DeployRequest {
   /** Outside GitLab CI there is none. */
-  readonly pipeline?: Pipeline;
+  readonly pipeline?: RecordedPipeline;
   readonly time: string;
   /** A digest of the environment's file. Unlike the revision, it covers the modules' sources. */
   readonly file: string;
@@ -45,17 +45,17 @@ export function requestOf(
   };
 }
 
-export function isSamePipeline(one: Pipeline | undefined, other: Pipeline | undefined): boolean {
+export function isSamePipeline(one: RecordedPipeline | undefined, other: RecordedPipeline | undefined): boolean {
   return one?.instance === other?.instance && one?.id === other?.id;
 }
 
 /** Each instance counts its own pipelines, so across a move only the times of creation can be compared. */
-export function isOlder(one: Pipeline | undefined, other: Pipeline | undefined): boolean {
+export function isOlder(one: RecordedPipeline | undefined, other: RecordedPipeline | undefined): boolean {
   if (!one || !other) return false;
   if (one.instance === other.instance) return one.id < other.id;
   return Date.parse(one.createdAt ?? '') < Date.parse(other.createdAt ?? '');
 }
 
-export function pipelineLabel({ id, instance, url }: Pipeline): string {
+export function pipelineLabel({ id, instance, url }: RecordedPipeline): string {
   return `pipeline ${id} on ${instance}${url ? ` (${url})` : ''}`;
 }

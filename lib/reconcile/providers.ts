@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import type { Manifest } from '../generated/manifest';
+import type { EnvironmentManifest } from '../generated/manifest';
 import {
   allProvidersOf,
   GOOGLE_BETA,
@@ -26,7 +26,11 @@ async function installedProviders(folder: string): Promise<string[]> {
  * - a google-beta for each impersonating module, which would otherwise inherit the reconciler's. Only the modules'
  *   code says whether one is needed, and naming it always would have every job download it.
  */
-export async function completeProviders(folder: string, manifest: Manifest, record: DeploymentRecord): Promise<void> {
+export async function completeProviders(
+  folder: string,
+  manifest: EnvironmentManifest,
+  record: DeploymentRecord,
+): Promise<void> {
   const write = (name: string, content: object): Promise<void> =>
     writeFile(path.join(folder, name), JSON.stringify(content));
   const inFile = allProvidersOf(manifest.modules);

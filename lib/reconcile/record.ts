@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { entryOf } from '../fleet/data';
 import { pinLabel } from '../fleet/pin';
 import { underNewNames } from '../fleet/renames';
-import { type Manifest, moduleProvidersSchema, providerConfigurationSchema } from '../generated/manifest';
+import { type EnvironmentManifest, moduleProvidersSchema, providerConfigurationSchema } from '../generated/manifest';
 import { allProvidersOf, providersBeyond } from '../generated/providers';
 import { type DeployRequest, isOlder, isSamePipeline, pipelineSchema } from './pipeline';
 import { hasSameTemplate, serviceRecordSchema } from './service/record';
@@ -108,7 +108,7 @@ function history(
  * state, because they can only be destroyed as the account that made them.
  */
 export function startedRecord(
-  manifest: Manifest,
+  manifest: EnvironmentManifest,
   image: string | undefined,
   previous: DeploymentRecord | undefined,
   modulesInState: readonly string[],
@@ -176,7 +176,11 @@ export function failedRecord(started: DeploymentRecord, now = new Date()): Deplo
   return withStatus(started, 'failed', now);
 }
 
-export function passedRecord(started: DeploymentRecord, manifest: Manifest, now = new Date()): DeploymentRecord {
+export function passedRecord(
+  started: DeploymentRecord,
+  manifest: EnvironmentManifest,
+  now = new Date(),
+): DeploymentRecord {
   const pass = <T extends Deployed>(entry: T): T => ({
     ...entry,
     passed: [...new Set([pinLabel(entry), ...entry.passed])].slice(0, VERSIONS_REMEMBERED),

@@ -1,5 +1,5 @@
 import { secretId, secretName } from '../fleet/service-names';
-import type { Manifest } from '../generated/manifest';
+import type { EnvironmentManifest } from '../generated/manifest';
 import { Google } from '../google/client';
 import { isDenied, listVersions, newestEnabled } from '../google/secrets';
 import { mapConcurrently } from '../support/concurrency';
@@ -23,7 +23,7 @@ export function secretRefusal(action: string, secret: string): GoogleRefusal {
 
 /** The number of the newest enabled version of each of a service's secrets, by name. It reads no value. */
 export async function secretVersions(
-  { workload, environment, googleProject }: Pick<Manifest, 'workload' | 'environment' | 'googleProject'>,
+  { workload, environment, googleProject }: Pick<EnvironmentManifest, 'workload' | 'environment' | 'googleProject'>,
   names: readonly string[],
   env: Env,
 ): Promise<Record<string, string>> {

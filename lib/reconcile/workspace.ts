@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { RECORD_NAME } from '../generated/environment-file';
-import type { Manifest } from '../generated/manifest';
+import type { EnvironmentManifest } from '../generated/manifest';
 import type { Env } from '../support/context';
 import { messageOf, RunwayError } from '../support/errors';
 import type { ProgramOptions } from '../support/program';
@@ -19,7 +19,7 @@ export const PLAN_FILE = 'runway.tfplan';
 /** One environment's root module, and the record that applying it stores. */
 export interface Configuration {
   readonly file: string;
-  readonly manifest: Manifest;
+  readonly manifest: EnvironmentManifest;
   readonly record: DeploymentRecord;
   /** The variable `imports`, as JSON text. */
   readonly imports?: string;
@@ -34,7 +34,7 @@ export interface ModuleHost {
 }
 
 /** The defaults of every Google provider that a module leaves unconfigured. */
-export function googleDefaults({ googleProject, region }: Manifest): Env {
+export function googleDefaults({ googleProject, region }: EnvironmentManifest): Env {
   return { GOOGLE_PROJECT: googleProject, GOOGLE_REGION: region };
 }
 
@@ -56,7 +56,11 @@ function moduleCredentials(hosts: readonly ModuleHost[], env: Env): Env {
 }
 
 /** Makes a folder that is not yet initialized use a copy of the state, as a deployment would find it. */
-export async function planAgainstCopy(folder: string, state: Buffer | undefined, manifest: Manifest): Promise<void> {
+export async function planAgainstCopy(
+  folder: string,
+  state: Buffer | undefined,
+  manifest: EnvironmentManifest,
+): Promise<void> {
   const backend = { terraform: { backend: { local: { path: 'copy.tfstate' } } } };
   await writeFile(path.join(folder, 'override.tf.json'), JSON.stringify(backend));
   if (state) await writeFile(path.join(folder, 'copy.tfstate'), withoutFormerServices(state.toString(), manifest));
@@ -87,7 +91,7 @@ export async function initialize(
 
 /** Saves a plan as `PLAN_FILE`, and says what it changes. */
 export async function savePlan(
-  manifest: Manifest,
+  manifest: EnvironmentManifest,
   flags: readonly string[],
   options: ProgramOptions,
 ): Promise<Change[]> {

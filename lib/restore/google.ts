@@ -1,4 +1,4 @@
-import type { Google, Service } from '../google/client';
+import type { Google, GoogleApi } from '../google/client';
 import { RunwayError } from '../support/errors';
 import { Wait } from '../support/wait';
 import type { Attributes } from '../terraform/config';
@@ -24,7 +24,7 @@ export function inProject({ project }: Attributes): GoogleParent | undefined {
  * A resource is skipped if only Terraform can work one of them out. By default its description says who made it.
  */
 export function googleLookup<Key extends string>(
-  service: Service,
+  service: GoogleApi,
   keys: readonly Key[],
   identify: (values: Readonly<Record<Key, string>>) => Pick<LookupResult, 'id' | 'name'>,
   isOurs = ({ description }: GoogleResource): boolean => hasManagedMark(description),

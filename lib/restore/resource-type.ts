@@ -1,5 +1,5 @@
 import type { Environment } from '../fleet/fleet';
-import type { Service } from '../google/client';
+import type { GoogleApi } from '../google/client';
 import type { Attributes } from '../terraform/config';
 import type { Diagnose, GoogleParent } from './diagnoses';
 import type { Lookup } from './lookup';
@@ -53,7 +53,7 @@ export interface ResourceType {
    * Set for an IAM member: the API that has the policy, and the name of the resource that it is on, with the member's
    * attributes in braces. With it a deploy takes back what an unfinished one granted, and `drift` finds public access.
    */
-  readonly policy?: { readonly service: Service; readonly on: string };
+  readonly policy?: { readonly service: GoogleApi; readonly on: string };
   /** Puts into plain words the errors that come from something being deleted or edited by hand. */
   readonly diagnose?: Diagnose;
 }

@@ -2,7 +2,7 @@ import { cp, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { repositoryImage, SERVICE_MODULE, serviceName } from '../../fleet/service-names';
 import { RELEASE_VARIABLE, SERVICE_SOURCE } from '../../generated/service-module';
-import type { Manifest } from '../../generated/manifest';
+import type { EnvironmentManifest } from '../../generated/manifest';
 import { templatePath } from '../../support/package';
 import type { ServiceRecord } from './record';
 
@@ -25,7 +25,7 @@ const UNKNOWN = 'known-at-deployment';
  */
 export async function addServiceModule(
   folder: string,
-  { googleProject, service }: Manifest,
+  { googleProject, service }: EnvironmentManifest,
   record: ServiceRecord | undefined,
   serving: Serving = {},
 ): Promise<void> {

@@ -1,5 +1,5 @@
 import { entryOf } from '../../fleet/data';
-import type { Manifest } from '../../generated/manifest';
+import type { EnvironmentManifest } from '../../generated/manifest';
 import { type DeployRequest, isSamePipeline } from '../pipeline';
 import type { DeploymentRecord } from '../record';
 import type { ServiceRecord } from './record';
@@ -8,7 +8,10 @@ import type { ServiceRecord } from './record';
  * The image of a job that brings none. For a service it is the one that serves, so that a change of the inventory
  * neither tries a failed release again nor is held up by it.
  */
-export function keptImage({ service }: Manifest, previous: DeploymentRecord | undefined): string | undefined {
+export function keptImage(
+  { service }: EnvironmentManifest,
+  previous: DeploymentRecord | undefined,
+): string | undefined {
   return (service && previous?.service?.serving) ?? previous?.image;
 }
 

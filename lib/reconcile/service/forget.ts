@@ -1,7 +1,7 @@
 import { applyEdits, modify } from 'jsonc-parser';
 import { z } from 'zod';
 import { serviceName } from '../../fleet/service-names';
-import type { Manifest } from '../../generated/manifest';
+import type { EnvironmentManifest } from '../../generated/manifest';
 import { SERVICE_RESOURCE } from './configuration';
 
 /*
@@ -32,7 +32,7 @@ export function servicesIn(state: unknown): string[] | undefined {
 
 /** Those of a state's services that the environment no longer deploys. */
 export function servicesToForget(
-  { googleProject, service, retiring }: Manifest,
+  { googleProject, service, retiring }: EnvironmentManifest,
   inState: readonly string[] = [],
 ): string[] {
   const kept =
@@ -41,7 +41,7 @@ export function servicesToForget(
 }
 
 /** A state's text without those. It is edited in place, since parsing would round large numbers. */
-export function withoutFormerServices(text: string, manifest: Manifest): string {
+export function withoutFormerServices(text: string, manifest: EnvironmentManifest): string {
   const found = findResource(JSON.parse(text));
   if (!found) return text;
   const forgotten = servicesToForget(manifest, found.services);

@@ -1,5 +1,5 @@
 import { serviceName } from '../../fleet/service-names';
-import type { Manifest, ServiceManifest } from '../../generated/manifest';
+import type { EnvironmentManifest, ServiceManifest } from '../../generated/manifest';
 import { GoogleError } from '../../google/client';
 import { CloudRun, type LiveService, type Revision, type Traffic } from '../../google/cloud-run';
 import { mapConcurrently } from '../../support/concurrency';
@@ -15,7 +15,7 @@ export class Regions {
   readonly #cloudRun: CloudRun;
 
   constructor(
-    private readonly project: Manifest['googleProject'],
+    private readonly project: EnvironmentManifest['googleProject'],
     readonly service: ServiceManifest,
     env: Env,
   ) {
