@@ -21,7 +21,13 @@ describe('--changed', () => {
     const entries = new Map<string, any>([
       [PLATFORM, [{ revision: 1, value: { platform, clusters }, code: 'one' }, ...unfinished]],
     ]);
-    const stack = { entries, allowUses: new Map(), applied: new Map([[PLATFORM, 1]]) };
+    const stack = {
+      entries,
+      allowUses: new Map(),
+      applying: new Map(),
+      incomplete: new Set<string>(),
+      applied: new Map([[PLATFORM, 1]]),
+    };
     return changedExtent(new FleetHistory(new Map([['canonical', stack]]), code), head, [], ['canonical']);
   }
 

@@ -12,6 +12,8 @@ const recordOf = (fleet) =>
   encodeRecord({
     entries: new Map([...subjectsOf(fleet)].map(([subject, value]) => [subject, [{ revision: 1, value }]])),
     allowUses: new Map([['remove:old', { blocks: ['remove:old'], revisions: { old: 2 } }]]),
+    applying: new Map([['web', [{ type: 'gitlab_project_membership', on: 'group/web', to: 'alice' }]]]),
+    commit: { id: 'a'.repeat(40), time: 1 },
   });
 
 const { fleet } = loadBaseInventory(fixture('fleet.yaml'));
@@ -44,6 +46,11 @@ it('reads the record of release 1.0.0 as the fleet that the same inventory gives
   expect(new Map(values)).toEqual(subjectsOf(fleet));
 });
 
+it('reads the record of release 1.1.0 whole, with no apply left unfinished', () => {
+  const stored = readFileSync(fixture('fleet-record-v2.txt'), 'utf8');
+  expect(JSON.parse(encodeRecord(read(stored)))).toEqual({ ...JSON.parse(stored), version: 3, applying: {} });
+});
+
 it('masks the credentials that release 1.0.0 accepted in an address', () => {
   const text = encodeRecord(read(RELEASED.replaceAll('//git.example.com', '//me:hunter2@git.example.com')));
   expect(text).toContain('//***@git.example.com');
@@ -61,7 +68,7 @@ it('keeps the fields that a later release has added, at any depth', () => {
 });
 
 it.each([
-  ['a later version', recordOf(fleet).replace('"version":2', '"version":3')],
+  ['a later version', recordOf(fleet).replace('"version":3', '"version":4')],
   ['a missing field', recordOf(fleet).replace('"googleProject"', '"other"')],
   ['a field of the wrong type', RELEASED.replace('"retiring":false', '"retiring":"no"')],
   ['a platform that is no object', `{"version":2,"entries":{"${PLATFORM}":[{"revision":1,"value":1}]},"allowUses":{}}`],

@@ -99,7 +99,7 @@ describe('the fleet record', () => {
   });
 
   it.each([
-    '{"version":3,"entries":{}}',
+    '{"version":4,"entries":{},"allowUses":{},"applying":{}}',
     '{"version":1,"fleets":[{}]}',
     '{"version":2,"entries":{"a":[{}]}}',
     'rubbish',

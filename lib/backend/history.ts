@@ -1,41 +1,61 @@
 import { isDeepStrictEqual } from 'node:util';
 import { compareText } from '../fleet/data';
 import type { Fleet, ResolvedWorkload } from '../fleet/fleet';
+import type { Grant } from '../fleet/grant';
 import {
   isInStack,
   PLATFORM,
   readRecord,
   subjectsOf,
   type AllowUse,
+  type Commit,
   type Entry,
   type FleetRecord,
 } from '../fleet/record';
 import { isRevisionResource, workloadOfAddress } from '../terraform/addresses';
-import { addressOf, type StackState } from './stack-state';
+import { addressOf, type StackState, type StateResource } from './stack-state';
 
 /** A stack's record, and how far its state shows that it was applied. */
 export interface StackHistory extends FleetRecord {
   /** By subject, the revision that was last applied completely. */
   readonly applied: ReadonlyMap<string, number>;
+  /** The workloads that have work left, whatever their revision says. */
+  readonly incomplete: ReadonlySet<string>;
+}
+
+/**
+ * A revision is stored after everything that it depends on. Terraform does not always make it wait for what is being
+ * destroyed, so a resource that it does not depend on is one whose removal has failed.
+ */
+function hasFailedRemoval(resources: readonly StateResource[]): boolean {
+  const addresses = resources.filter(({ module }) => !module).map(addressOf);
+  const revision = resources.find((each) => isRevisionResource(addressOf(each)));
+  const awaited = revision?.instances[0]?.dependencies;
+  return awaited !== undefined && addresses.some((each) => !isRevisionResource(each) && !awaited.includes(each));
 }
 
 export function readHistory(stack: string, { outputs, resources }: StackState): StackHistory {
   const record = readRecord(stack, outputs);
   const applied = new Map<string, number>();
-  const present = new Set<string>();
+  const present = new Map<string, StateResource[]>();
   for (const resource of resources.filter(({ mode, instances }) => mode === 'managed' && instances.length > 0)) {
     const address = addressOf(resource);
     const subject = workloadOfAddress(address) ?? PLATFORM;
     const input = resource.instances[0]?.attributes.input as { readonly value?: unknown } | undefined;
-    present.add(subject);
+    if (!present.has(subject)) present.set(subject, []);
+    present.get(subject)?.push(resource);
     if (isRevisionResource(address) && typeof input?.value === 'number') applied.set(subject, input.value);
   }
   // A workload has left a stack once nothing of it is in the state.
   for (const [subject, entries] of record.entries) {
     const last = entries.at(-1);
-    if (last && !isInStack(last.value, stack) && !present.has(subject)) applied.set(subject, last.revision);
+    const hasLeft = last && !isInStack(last.value, stack) && !present.has(subject) && !record.applying.has(subject);
+    if (hasLeft) applied.set(subject, last.revision);
   }
-  return { ...record, applied };
+  const failed = [...present].flatMap(([subject, own]) =>
+    subject !== PLATFORM && hasFailedRemoval(own) ? subject : [],
+  );
+  return { ...record, applied, incomplete: new Set([...record.applying.keys(), ...failed]) };
 }
 
 /** What all the instance stacks together say was deployed. It is what the guards compare an inventory with. */
@@ -53,7 +73,18 @@ export class FleetHistory {
   }
 
   get subjects(): string[] {
-    return [...new Set([...this.stacks.values()].flatMap(({ entries }) => [...entries.keys()]))].sort(compareText);
+    const known = [...this.stacks.values()].flatMap(({ entries, applying }) => [...entries.keys(), ...applying.keys()]);
+    return [...new Set(known)].sort(compareText);
+  }
+
+  /** The commits that the stacks were last deployed from. */
+  get commits(): Commit[] {
+    return [...this.stacks.values()].flatMap(({ commit }) => commit ?? []);
+  }
+
+  /** What unconfirmed applies of a stack were about to grant to these workloads. */
+  grantsBegun(stack: string, isWanted: (workload: string) => boolean): Grant[] {
+    return [...(this.stacks.get(stack)?.applying ?? [])].flatMap(([name, grants]) => (isWanted(name) ? grants : []));
   }
 
   /**
@@ -125,6 +156,7 @@ export class FleetHistory {
   hasApplied(stack: string, subject: string, { revision, value }: Entry): boolean {
     const own = this.stacks.get(stack);
     const [last, applied] = [own?.entries.get(subject)?.at(-1), own?.applied.get(subject)];
+    if (own?.incomplete.has(subject)) return false;
     if (isInStack(value, stack)) return applied === revision;
     return !last || (!isInStack(last.value, stack) && applied === last.revision);
   }
@@ -160,15 +192,21 @@ export class FleetHistory {
   }
 
   /** A stack's record for an apply of `target`. It stays exactly as it is when there is nothing new. */
-  nextRecord(stack: string, target: ReadonlyMap<string, Entry>, allowUses: FleetRecord['allowUses']): FleetRecord {
+  nextRecord(
+    stack: string,
+    target: ReadonlyMap<string, Entry>,
+    allowUses: FleetRecord['allowUses'],
+    commit?: Commit,
+  ): FleetRecord {
     const own = this.stacks.get(stack);
+    const carried = { allowUses, applying: own?.applying ?? new Map<string, Grant[]>(), commit: own?.commit };
     const added = new Map(
       [...target].filter(([subject, { revision, value }]) => {
         const last = own?.entries.get(subject)?.at(-1);
         return last?.revision !== revision && (isInStack(value, stack) || isInStack(last?.value ?? null, stack));
       }),
     );
-    if (own && added.size === 0) return { entries: own.entries, allowUses };
+    if (own && added.size === 0) return { ...carried, entries: own.entries };
 
     const subjects = [...new Set([...(own?.entries.keys() ?? []), ...added.keys()])].sort(compareText);
     const entries = subjects.flatMap((subject): [string, Entry[]][] => {
@@ -178,7 +216,7 @@ export class FleetHistory {
       const isNew = subject !== PLATFORM && this.current(subject).length === 0;
       return [[subject, [...(isNew ? [{ revision: 0, value: null }] : this.unfinished(stack, subject)), entry]]];
     });
-    return { entries: new Map(entries), allowUses };
+    return { ...carried, entries: new Map(entries), commit: commit ?? own?.commit };
   }
 
   /** A stack's entries, from the one that it last applied. */

@@ -10,7 +10,13 @@ export interface StateResource {
   readonly mode: 'managed' | 'data';
   readonly type: string;
   readonly name: string;
-  readonly instances: readonly { readonly status?: 'tainted'; readonly attributes: Attributes }[];
+  readonly provider?: string;
+  readonly instances: readonly {
+    readonly status?: 'tainted';
+    readonly attributes: Attributes;
+    /** Everything that it needed when it was last applied, directly or not. */
+    readonly dependencies?: readonly string[];
+  }[];
 }
 
 /** The state of one of the provisioner's own stacks. */

@@ -129,6 +129,14 @@ export const recordVersion2 = z.object({
   allowUses: z.record(text, z.object({ blocks: texts, revisions: z.record(text, z.int()) })),
 });
 
+const grant = z.object({ type: text, on: text, to: text, role: text.optional() });
+
+export const recordVersion3 = recordVersion2.extend({
+  version: z.literal(3),
+  applying: z.record(text, z.array(grant)),
+  commit: z.object({ id: text, time: z.int() }).optional(),
+});
+
 /**
  * Checks a value and leaves it as it is. The copy that `parse` makes has its keys in the schema's order, and a record
  * that is written back with other text shows as a change in the plan.

@@ -1,8 +1,9 @@
 import { RunwayError } from '../support/errors';
 import { maskCredentials } from './credentials';
 import type { Fleet, ResolvedWorkload } from './fleet';
+import type { Grant } from './grant';
 import { placementOn } from './lookup';
-import { matches, recordVersion1, recordVersion2, storedFleet } from './record-schema';
+import { matches, recordVersion1, recordVersion2, recordVersion3, storedFleet } from './record-schema';
 
 /*
  * The fleet record: what one instance stack has applied, or has begun to. The names of these outputs, and the JSON text
@@ -13,8 +14,8 @@ import { matches, recordVersion1, recordVersion2, storedFleet } from './record-s
  */
 export const FLEET_OUTPUT = 'runway_fleet';
 /** Version 1 kept the fleets from before an unfinished deploy here. */
-const EARLIER_FLEETS_OUTPUT = 'runway_earlier_fleets';
-const VERSION = 2;
+export const EARLIER_FLEETS_OUTPUT = 'runway_earlier_fleets';
+const VERSION = 3;
 
 /** The subject that stands for everything but the workloads. No workload can have this name. */
 export const PLATFORM = '(platform)';
@@ -37,11 +38,24 @@ export interface AllowUse {
   readonly revisions: Readonly<Record<string, number>>;
 }
 
+export interface Commit {
+  readonly id: string;
+  /** When it was committed, in seconds since 1970. */
+  readonly time: number;
+}
+
 export interface FleetRecord {
   /** By subject, oldest first: `PLATFORM`, and each workload that has or had a project in the stack. */
   readonly entries: ReadonlyMap<string, readonly Entry[]>;
   /** By `allow` entry. */
   readonly allowUses: ReadonlyMap<string, AllowUse>;
+  /**
+   * The workloads whose apply `runway deploy` has begun and not confirmed, each with what it was about to grant. After a
+   * kill, some of that may exist without being in the state.
+   */
+  readonly applying: ReadonlyMap<string, readonly Grant[]>;
+  /** The commit that last changed the entries, if it was deployed from a git checkout. */
+  readonly commit?: Commit;
 }
 
 type Outputs = Readonly<Record<string, { readonly value?: unknown }>>;
@@ -74,15 +88,22 @@ function fromVersion1(fleets: readonly Fleet[], stack: string): FleetRecord {
     if (isInStack(value, stack)) entries.set(subject, [...(entries.get(subject) ?? []), { revision: 0, value }]);
   }
   const used = fleets[0]?.allow.filter((entry) => fleets.every(({ allow }) => allow.includes(entry))) ?? [];
-  return { entries, allowUses: new Map(used.map((entry) => [entry, { blocks: [], revisions: {} }])) };
+  const allowUses = new Map(used.map((entry) => [entry, { blocks: [], revisions: {} }]));
+  return { entries, allowUses, applying: new Map() };
 }
 
 function decodeRecord(outputs: Outputs, stack: string): FleetRecord {
   const [earlier, latest] = [EARLIER_FLEETS_OUTPUT, FLEET_OUTPUT].map(
     (name): unknown => outputs[name] && JSON.parse(String(outputs[name].value)),
   );
-  if (matches(recordVersion2, latest)) {
-    return { entries: new Map(Object.entries(latest.entries)), allowUses: new Map(Object.entries(latest.allowUses)) };
+  if (matches(recordVersion3, latest) || matches(recordVersion2, latest)) {
+    const { applying, commit } = latest.version === VERSION ? latest : { applying: {}, commit: undefined };
+    return {
+      entries: new Map(Object.entries(latest.entries)),
+      allowUses: new Map(Object.entries(latest.allowUses)),
+      applying: new Map(Object.entries(applying)),
+      commit,
+    };
   }
   const fleets = [earlier, latest].flatMap((stored): Fleet[] => {
     if (stored === undefined) return [];
@@ -104,10 +125,12 @@ export function readRecord(stack: string, outputs: Outputs): FleetRecord {
   }
 }
 
-export function encodeRecord({ entries, allowUses }: FleetRecord): string {
+export function encodeRecord({ entries, allowUses, applying, commit }: FleetRecord): string {
   return JSON.stringify({
     version: VERSION,
     entries: Object.fromEntries(entries),
     allowUses: Object.fromEntries(allowUses),
+    applying: Object.fromEntries(applying),
+    commit,
   });
 }
