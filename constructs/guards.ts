@@ -8,9 +8,9 @@ import {
   type ITerraformDependable,
 } from 'cdktf';
 import { Construct, type IConstruct } from 'constructs';
-import type { Fleet } from '../lib/fleet/fleet';
+import { DESTROY_ENTRY, type Fleet } from '../lib/fleet/fleet';
 import { FLEET_OUTPUT } from '../lib/fleet/record';
-import { GUARDS, REVISION_ID, GUARD_LOCALS } from '../lib/terraform/addresses';
+import { DESTROY_GUARD, GUARDS, REVISION_ID, GUARD_LOCALS } from '../lib/terraform/addresses';
 import { literal } from '../lib/terraform/literal';
 
 export interface GuardsProps {
@@ -21,6 +21,8 @@ export interface GuardsProps {
   readonly script: string;
   /** The folder that holds cdktf.json, likewise. */
   readonly projectFolder: string;
+  /** Whether the stack lacks some of its workloads. */
+  readonly partial: boolean;
 }
 
 /**
@@ -31,7 +33,7 @@ export class Guards extends Construct {
   /** True, once the guards have passed. Whatever refers to it waits for them. */
   readonly passed: IResolvable;
 
-  constructor(scope: Construct, id: string, { fleet, instance, script, projectFolder }: GuardsProps) {
+  constructor(scope: Construct, id: string, { fleet, instance, script, projectFolder, partial }: GuardsProps) {
     super(scope, id);
 
     // It must refer to no resource, or Terraform would put it off until the apply. Terraform stores the query in the
@@ -39,7 +41,12 @@ export class Guards extends Construct {
     const guards = new TerraformDataSource(this, 'Default', { terraformResourceType: GUARDS.type });
     guards.overrideLogicalId(GUARDS.name);
     guards.addOverride('program', ['node', literal(script)]);
-    guards.addOverride('query', { instance, folder: literal(projectFolder), fleet: literal(JSON.stringify(fleet)) });
+    guards.addOverride('query', {
+      instance,
+      folder: literal(projectFolder),
+      fleet: literal(JSON.stringify(fleet)),
+      ...(partial && { partial: 'true' }),
+    });
 
     const passed = new TerraformLocal(this, 'passed', `\${${GUARDS.address}.id != ""}`);
     passed.overrideLogicalId(GUARD_LOCALS.passed);
@@ -54,6 +61,26 @@ export class Guards extends Construct {
       sensitive: true,
     });
     record.overrideLogicalId(FLEET_OUTPUT);
+  }
+}
+
+export interface DestroyGuardProps {
+  readonly instance: string;
+  /** The inventory's `allow` entries. */
+  readonly allow: readonly string[];
+}
+
+/** Makes Terraform refuse to destroy the whole stack. The guards cannot: they are not told what kind of plan it is. */
+export class DestroyGuard extends TerraformResource {
+  constructor(scope: Construct, id: string, { instance, allow }: DestroyGuardProps) {
+    const entry = DESTROY_ENTRY + instance;
+    super(scope, id, {
+      terraformResourceType: 'terraform_data',
+      lifecycle: { preventDestroy: !allow.includes(entry) },
+    });
+    this.overrideLogicalId(DESTROY_GUARD);
+    // Terraform's error shows only the address, so the key says what to do. It can never change: that would be a destroy.
+    this.addOverride('for_each', { [`refused until the inventory's allow list has ${entry}`]: true });
   }
 }
 

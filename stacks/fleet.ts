@@ -1,6 +1,6 @@
 import type { Construct } from 'constructs';
 import type { Fleet } from '../lib/fleet/fleet';
-import { NO_TERRAFORM_VERSION, partialFleet } from '../lib/fleet/partial';
+import { ONLY_WORKLOADS } from '../lib/fleet/partial';
 import type { Env } from '../lib/support/context';
 import { InstanceStack } from './instance-stack';
 import { MigrationStack } from './migration-stack';
@@ -19,10 +19,11 @@ export interface FleetStacks {
 
 /** Adds a stack for each GitLab instance, and one for each workload that is moving. */
 export function addFleet(app: Construct, { fleet, env }: FleetProps): FleetStacks {
-  const part = partialFleet(fleet, env);
+  const only = app.node.tryGetContext(ONLY_WORKLOADS) as readonly string[] | undefined;
+  const workloads = fleet.workloads.filter(({ name }) => only?.includes(name) ?? true);
 
   const instances = fleet.platform.instances.map(
-    (instance) => new InstanceStack(app, instance.name, { fleet, instance, env, workloads: part?.workloads }),
+    (instance) => new InstanceStack(app, instance.name, { fleet, instance, env, workloads }),
   );
   // They change the same Google policies, so they take turns.
   instances.reduce((previous, stack) => {
@@ -30,13 +31,12 @@ export function addFleet(app: Construct, { fleet, env }: FleetProps): FleetStack
     return stack;
   });
 
-  const migrations = (part ?? fleet).workloads
+  const migrations = workloads
     .filter(({ migratingFrom }) => migratingFrom)
     .map(
       (workload) =>
         new MigrationStack(app, { platform: fleet.platform, workload, instanceStacks: instances, allow: fleet.allow }),
     );
 
-  for (const stack of part ? instances : []) stack.addOverride('terraform.required_version', NO_TERRAFORM_VERSION);
   return { instances, migrations };
 }

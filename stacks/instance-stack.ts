@@ -3,7 +3,7 @@ import { GoogleProvider } from '@cdktf/provider-google/lib/provider';
 import { TerraformResource, TerraformVariable, type TerraformElement } from 'cdktf';
 import { Construct, Node } from 'constructs';
 import { Directory } from '../constructs/directory';
-import { AppliedRevision, Guards } from '../constructs/guards';
+import { AppliedRevision, DestroyGuard, Guards } from '../constructs/guards';
 import { HandlerProject } from '../constructs/handler-project';
 import { IdentityPool } from '../constructs/identity-pool';
 import { Workload } from '../constructs/workload';
@@ -27,7 +27,7 @@ export interface InstanceStackProps {
   /** For the variables that override where an instance or the state is reached. No credential is read from it. */
   readonly env: Env;
   /**
-   * The workloads to synthesize, for a targeted diff or deploy. The guards get the whole fleet all the same.
+   * The workloads to synthesize, for `runway` to slice. With any of the instance's left out, plain cdktf refuses the stack.
    * @default - all of the fleet's
    */
   readonly workloads?: readonly ResolvedWorkload[];
@@ -46,7 +46,9 @@ export class InstanceStack extends ReviewableStack {
     super(scope, id);
     addBackend(this, openBackend(fleet.platform, { env }).stateLocation(instance.name));
     const [script, projectFolder] = [pathFromStack(this, guardsPath), pathFromStack(this, '.')];
-    const guards = new Guards(this, 'guards', { fleet, instance: instance.name, script, projectFolder });
+    const names = new Set(wanted.map(({ name }) => name));
+    const partial = fleet.workloads.some((each) => placementOn(each, instance.name) && !names.has(each.name));
+    const guards = new Guards(this, 'guards', { fleet, instance: instance.name, script, projectFolder, partial });
     this.addProviders(fleet.platform, instance, env, guards);
 
     const directory = new Directory(this, 'directory');
@@ -78,10 +80,16 @@ export class InstanceStack extends ReviewableStack {
     const byName = new Map(this.workloads.map((workload) => [workload.props.workload.name, workload]));
     for (const workload of this.workloads) workload.awaitPublishers(byName);
     // A change to the platform or the code can reach any workload, so it is applied only when they all are.
-    new AppliedRevision(new Construct(this, 'platform'), {
+    const revision = new AppliedRevision(new Construct(this, 'platform'), {
       subject: PLATFORM,
       after: [...sharedResources, ...this.revisions],
     });
+    const destroyGuard = new DestroyGuard(this, 'destroy-guard', { instance: instance.name, allow: fleet.allow });
+    const provisioned = [...sharedResources, revision, destroyGuard];
+    this.addOverride(
+      '//.provisioned',
+      provisioned.map((each) => `${each.terraformResourceType}.${each.friendlyUniqueId}`),
+    );
   }
 
   private addProviders(platform: Platform, instance: Instance, env: Env, { passed }: Guards): void {

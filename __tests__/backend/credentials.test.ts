@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { openBackend } from '../../lib/backend/open';
-import { readStates } from '../../lib/backend/stack-state';
 import { fleetOf } from '../support/inventory';
 
 const fleet = fleetOf();
@@ -38,7 +37,6 @@ it("names Terraform's variable when there is no credential", async () => {
 
 it("does not let the instance's token hide that Terraform has no password", async () => {
   const env = { ...instanceToken, TF_HTTP_USERNAME: 'runway' };
-  await expect(readStates(fleet, context(env))).rejects.toThrow('TF_HTTP_PASSWORD is not set');
   expect(await open(env).checkAccess('read')).toMatchObject({ status: 'failed' });
 });
 

@@ -40,8 +40,8 @@ beforeEach(() => world.sandbox.traffic.reset());
 afterAll(() => world.close());
 
 it('deploys everything the first time, says why, and shows progress by workload', async () => {
-  const { extent, stderr, log } = await deployChanged(fleet([idle, web, old]));
-  expect(extent).toEqual({ kind: 'full', reason: expect.stringContaining('has not finished a full deploy') });
+  const { selection, stderr, log } = await deployChanged(fleet([idle, web, old]));
+  expect(selection).toEqual({ kind: 'full', reason: expect.stringContaining('has not finished a full deploy') });
   expect(stderr).toMatch(/^canonical: web is done \(\d of 3\)$/m);
   expect(stderr.split('\n').length).toBeLessThan(20);
   expect(world.read(log)).toContain('canonical: gitlab_project.web__project: Creation complete');
@@ -49,8 +49,8 @@ it('deploys everything the first time, says why, and shows progress by workload'
 });
 
 it('applies an addition, a removal and a change in defaults, and reads nothing about the rest', async () => {
-  const { extent } = await deployChanged(fleet([idle, web, entry('api')], 'debug'));
-  expect(extent).toEqual({ kind: 'changed', workloads: ['api', 'old', 'web'] });
+  const { selection } = await deployChanged(fleet([idle, web, entry('api')], 'debug'));
+  expect(selection).toEqual({ kind: 'changed', workloads: ['api', 'old', 'web'] });
   expect([project('web').variable('LEVEL')?.value, project('old').archived]).toEqual(['debug', true]);
   await expectSameAsFullDeploy();
 });

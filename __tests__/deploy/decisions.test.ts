@@ -1,6 +1,6 @@
-import { dependenciesDeployed } from '../../lib/deploy/deploy';
 import { findLockedHomes } from '../../lib/deploy/moves';
 import { deployExitCode } from '../../lib/deploy/report';
+import { deployOwnStacks } from '../../lib/deploy/stacks';
 import { workloadResults } from '../../lib/deploy/workload-results';
 import { gitlabClients } from '../../lib/gitlab/client';
 import { nothingApplied } from '../../lib/terraform/apply-log';
@@ -33,16 +33,20 @@ test.each([
     stacks: [stack('canonical')],
     failures: [],
     waiting: [],
+    recovered: [],
     migrations: [],
     lifecycle: { clusters: [] },
   };
   expect(deployExitCode({ ...report, ...differences })).toBe(code);
 });
 
-test('a stack starts only after all that it depends on are deployed', () => {
-  const move: any = { dependencies: ['canonical', 'ops'] };
-  const outcomes = [[], [stack('ops', 'failed')], [stack('ops')]].map((ops) => [stack('canonical'), ...ops]);
-  expect(outcomes.map((done) => dependenciesDeployed(move, done))).toEqual([false, false, true]);
+test("a stack of the app's own starts only after all that it depends on are deployed", async () => {
+  const facts: any = { ownStacks: [{ stack: { name: 'mine', dependencies: ['canonical', 'ops'] } }] };
+  const tools: any = { signal: new AbortController().signal, apply: async () => ({ applied: {}, errors: [] }) };
+  const results = [[], [stack('ops', 'failed')], [stack('ops')]].map(
+    async (ops) => (await deployOwnStacks(facts, [stack('canonical'), ...ops], tools, contextWith({}))).at(-1)!.result,
+  );
+  expect(await Promise.all(results)).toEqual(['skipped', 'skipped', 'deployed']);
 });
 
 test('the results name each workload with its role and its new accounts', () => {
@@ -52,7 +56,7 @@ test('the results name each workload with its role and its new accounts', () => 
     created: ['google_service_account.web__runtime-staging', 'google_iam_workload_identity_pool.identity_pool'],
     destroyed: ['gitlab_project.old__project'],
   };
-  expect(workloadResults([stack('canonical', 'deployed', applied)], { fleet, instances } as any)).toMatchObject([
+  expect(workloadResults([stack('canonical', 'deployed', applied)], fleet, instances as any)).toMatchObject([
     { workload: 'old', role: 'removed', accounts: [] },
     {
       workload: 'web',

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import execa from 'execa';
 import { instance } from '../support/inventory';
 import { createWorld, type World } from '../support/world';
@@ -39,7 +39,7 @@ const project = (name: string) => gitlab().project(`${GROUP}/${name}`);
 const ownState = () => gitlab().project('platform/runway/provisioner').state('canonical');
 const writes = () =>
   world.sandbox.traffic.log.filter(
-    ({ method, path }) => /^(POST|PUT|PATCH|DELETE)$/.test(method) && !/graphql|:getIam/.test(path),
+    ({ method, path }) => /^(POST|PUT|PATCH|DELETE)$/.test(method) && !/\/lock$|graphql|:getIam/.test(path),
   );
 
 async function runway(command: string, exitCode: number) {
@@ -100,7 +100,7 @@ describe('a first deploy, with a project and an account that were made by hand',
     ]);
     expect(changes.filter(({ action }: any) => ['delete', 'replace'].includes(action))).toEqual([]);
     expect(writes()).toEqual([]);
-    expect(existsSync(world.path('cdktf.out/stacks/canonical/runway-disposable.tf.json'))).toBe(false);
+    expect(readdirSync(world.folder).filter((name) => name.includes('cdktf.out'))).toEqual([]);
   });
 
   it('stops at a rate limit that leaves a project half made, and finishes on a rerun', async () => {
@@ -111,7 +111,7 @@ describe('a first deploy, with a project and an account that were made by hand',
         : undefined;
     });
     const first = await runway('deploy', 1);
-    expect(first.stacks).toMatchObject([{ result: 'failed', problem: expect.stringContaining('429') }]);
+    expect(first.failures).toMatchObject([{ workload: 'web', cause: expect.stringContaining('429') }]);
     const { id } = project('web');
 
     lift();
@@ -143,6 +143,7 @@ describe('drift', () => {
       drifted: false,
       workloads: [],
       stacks: [{ stack: 'canonical', changes: [] }],
+      undeclared: [],
     });
   });
 
@@ -184,9 +185,8 @@ describe('a removal', () => {
       return { reply: 'drop' };
     });
     const { exitCode, stdout } = await deploy;
-    expect(stdout).toMatch(/killed by signal 9[^]*force-unlock[^]*run `runway deploy` again[^]*did not finish/);
-    expect([exitCode, project('web').archived, Boolean(ownState().lock)]).toEqual([1, false, true]);
-    ownState().lock = undefined;
+    expect(stdout).toMatch(/killed by SIGKILL[^]*deploy again[^]*did not finish/);
+    expect([exitCode, project('web').archived, Boolean(ownState().lock)]).toEqual([1, false, false]);
   });
 
   it('is still guarded after an apply that failed, and that stored the new fleet', async () => {
@@ -237,7 +237,7 @@ describe('an account that is swapped for one made by hand', () => {
     expect(writes()).toEqual([]);
 
     await world.setInventory(fleet(swapped, { allow: ['account:runway-staging/billing-legacy'] }));
-    expect((await runway('deploy', 1)).stacks[0].problem).toContain('billing-newer already exists');
+    expect((await runway('deploy', 1)).failures[0].cause).toContain('billing-newer already exists');
     expect(rules(await runway('deploy', 0))).toContain('flagged adopted billing');
     expect(world.sandbox.google.account(email).policy.members('roles/iam.serviceAccountUser')).toContain(
       'user:carol@example.com',

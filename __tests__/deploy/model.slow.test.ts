@@ -40,11 +40,10 @@ describe('a dropped rule', () => {
   async function playWithout(dropped: string[], seed: number): Promise<void> {
     const isKept = ({ name }) => !dropped.includes(name);
     const steps = stepsOf(seed, shapeOf(seed));
-    const lists = [INVENTORY_RULES, EXISTING_RULES].map((list: any) => ({ list, whole: [...list] }));
+    const lists = [INVENTORY_RULES, EXISTING_RULES, WAIT_RULES].map((list: any) => ({ list, whole: [...list] }));
     for (const { list, whole } of lists) list.splice(0, Infinity, ...whole.filter(isKept));
     try {
-      await inModel(shapeOf(seed), (scenario, model) => {
-        model.waitRules = WAIT_RULES.filter(isKept);
+      await inModel(shapeOf(seed), (scenario) => {
         return scenario.play(steps.slice(0, steps.findIndex(({ kind }) => kind === 'deploy') + 1));
       });
     } finally {

@@ -1,4 +1,4 @@
-import { WAIT_RULES } from '../../lib/guards/waiting';
+import { WAIT_RULES, type WaitRule } from '../../lib/guards/waiting';
 import { inModel } from './model/scenario';
 import type { Step } from './model/steps';
 
@@ -15,10 +15,9 @@ const without = (instance: string, after = 0) => deploy({ fault: { kind: 'outage
 const RESOURCES: Step = { kind: 'resources', workload, environment: 'staging' };
 
 /** The outcome of the last deploy among the steps. Afterwards, a healthy deploy must leave no drift. */
-function outcomeOf(homes: Record<string, string>, steps: Step[], waitRules = WAIT_RULES) {
+function outcomeOf(homes: Record<string, string>, steps: Step[]) {
   const shape = { instances: ['canonical', 'ops'], environments: ['staging', 'production'], homes };
-  return inModel(shape, async (scenario, model) => {
-    model.waitRules = waitRules;
+  return inModel(shape, async (scenario) => {
     await scenario.play(steps);
     const outcome = scenario.outcomes.at(-1)!;
     await scenario.settle('changed');
@@ -89,8 +88,11 @@ describe('the rules of what waits', () => {
 
   it.each(cases)('`%s` alone makes %s wait whole', async (name, _, homes, steps) => {
     expect(await outcomeOf(homes, steps)).toMatchObject({ exitCode: 1, waiting: ['web whole'] });
-    const others = WAIT_RULES.filter((rule) => rule.name !== name);
-    expect((await outcomeOf(homes, steps, others)).waiting).toEqual(['web in part']);
+    const rules = WAIT_RULES as WaitRule[];
+    const index = rules.findIndex((rule) => rule.name === name);
+    const [dropped] = rules.splice(index, 1);
+    const { waiting } = await outcomeOf(homes, steps).finally(() => rules.splice(index, 0, dropped!));
+    expect(waiting).toEqual(['web in part']);
   });
 
   it('each have a case here', () => {

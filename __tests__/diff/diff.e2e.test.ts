@@ -45,7 +45,7 @@ afterAll(() => world.close());
 describe('runway diff --base', () => {
   it('plans nothing when no workload changed', async () => {
     const report = await diff(['--base', 'base.json', '--report', 'out/report.json']);
-    expect(report).toMatchObject({ scope: { kind: 'none' }, stacks: [] });
+    expect(report).toMatchObject({ selection: { workloads: [] }, stacks: [] });
     expect(JSON.parse(world.read('out/report.json'))).toEqual({ create: 0, update: 0, delete: 0 });
     expect(world.sandbox.traffic.count({ service: 'canonical' })).toBe(0);
   });
@@ -57,8 +57,8 @@ describe('runway diff --base', () => {
     expect(world.sandbox.traffic.count({ path: `/projects/${project('canonical', 'idle').id}` })).toBe(0);
     const full = await diff([]);
 
-    expect(targeted.scope).toEqual({ kind: 'targeted', workloads: ['api', 'fresh', 'old', 'web'] });
-    expect(full.scope.kind).toBe('full');
+    expect(targeted.selection).toEqual({ kind: 'changed', workloads: ['api', 'fresh', 'old', 'web'] });
+    expect(full.selection.kind).toBe('full');
     expect(targeted.stacks).toEqual(full.stacks);
     expect(changesIn(targeted)).toEqual(
       expect.arrayContaining([
@@ -85,11 +85,10 @@ describe('runway diff --base', () => {
     await world.setInventory(fleet([api, idle, old, moved], { instances }));
     const report = await diff(['--base', 'base.json']);
 
-    expect(report.scope).toEqual({ kind: 'full', reason: 'The platform changed.' });
+    expect(report.selection).toEqual({ kind: 'full', reason: 'The platform changed.' });
     expect(changesIn(report)).toContain('third create gitlab_project.web__project');
     const asked = world.sandbox.traffic.find({ service: 'third', path: /\/projects\/\d/ });
     expect(asked).toEqual([]);
-    expect(world.read('cdktf.out/stacks/third/cdk.tf.json')).not.toContain(String(project('canonical', 'web').id));
   });
 
   it('is blocked by a home changed without migrating_from, and still writes its note and a report without counts', async () => {
@@ -105,21 +104,20 @@ describe('runway diff --base', () => {
 
     expect(exitCode).toBe(3);
     expect(notes.map(({ body }) => body)).toEqual([
-      expect.stringMatching(
-        /blocked[^]*migrating_from: canonical[^]*could not be planned[^]*Error: Resource postcondition failed/,
-      ),
+      expect.stringMatching(/blocked[^]*migrating_from: canonical[^]*could not be planned[^]*RUNWAY_CI_DEPLOY_ENV/),
     ]);
     expect(JSON.parse(world.read('out/report.json'))).toEqual({});
   });
 
-  it('uses partial stacks that Terraform refuses to apply, even in a folder that is initialized', async () => {
+  it('uses partial stacks that the guards refuse, should plain Terraform ever be run in one', async () => {
     await world.setInventory(deployed);
-    await world.run(['sh', '-c', JSON.parse(world.read('cdktf.json')).app], { env: { RUNWAY_PLAN_ONLY: 'web' } }).ok();
+    const env = { CDKTF_CONTEXT_JSON: JSON.stringify({ 'runway:only': ['web'] }) };
+    await world.run(['sh', '-c', JSON.parse(world.read('cdktf.json')).app], { env }).ok();
     world.sandbox.traffic.reset();
     const { exitCode, output } = await world.terraform(['apply', '-auto-approve'], {
       cwd: 'cdktf.out/stacks/canonical',
     });
-    expect(output).toContain('Unsupported Terraform Core version');
+    expect(output).toContain('only some of its workloads');
     expect([exitCode, world.sandbox.traffic.count({ service: 'canonical' })]).toEqual([1, 0]);
   });
 });

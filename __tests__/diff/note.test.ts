@@ -18,8 +18,8 @@ function reviewOf(verdicts: Verdict[]): Review {
 }
 
 function reportOf(parts: Partial<DiffReport>): DiffReport {
-  const scope = { kind: 'full', reason: 'The platform changed.' } as const;
-  return { scope, stacks: [], migrations: [], deployments: [], events: [], ...parts };
+  const selection = { kind: 'full', reason: 'The platform changed.' } as const;
+  return { selection, stacks: [], migrations: [], deployments: [], events: [], ...parts };
 }
 
 /** A report with that text in every place that an inventory, a plan or a server can reach. */
@@ -29,7 +29,7 @@ function reportQuoting(text: string): DiffReport {
   const verdict = { rule: 'any', subject: text, summary: sentence, details: [sentence, `Said ${text}`], fix: text };
   return {
     review: reviewOf([{ ...verdict, level: 'blocked', allow: text, move: { from: text, to: text } }]),
-    scope: { kind: 'targeted', workloads: [text] },
+    selection: { kind: 'changed', workloads: [text] },
     stacks: [
       { stack: text, changes },
       { stack: text, changes: [], error: text },

@@ -45,7 +45,7 @@ describe('runway check --live --instance', () => {
 describe('the reports', () => {
   const waiting = [{ workload: 'old', instances: ['canonical'], whole: true, reason: 'It is removed.' }];
   const diffOf = (parts: Partial<DiffReport>): DiffReport => ({
-    scope: { kind: 'full', reason: 'The platform changed.' },
+    selection: { kind: 'full', reason: 'The platform changed.' },
     stacks: [{ stack: 'ops', changes: [] }],
     migrations: [],
     deployments: [],
@@ -67,7 +67,7 @@ describe('the reports', () => {
   });
 
   it('never take a workload that waits for one without drift', () => {
-    const report = { drifted: false, workloads: [], stacks: [], waiting };
+    const report = { drifted: false, workloads: [], stacks: [], undeclared: [], waiting };
     expect(renderText(driftLayout(report))).toMatch(/A change to .?old.? waits, so drift there may be missed/);
     expect(driftExitCode(report)).toBe(1);
   });

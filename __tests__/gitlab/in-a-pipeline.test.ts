@@ -13,7 +13,7 @@ afterEach(() => sandbox.stop());
 
 describe("a merge request's note", () => {
   const reportSaying = (reason: string): DiffReport => ({
-    scope: { kind: 'none', reason },
+    selection: { kind: 'full', reason },
     stacks: [],
     migrations: [],
     deployments: [],

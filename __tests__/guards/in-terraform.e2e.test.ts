@@ -111,7 +111,7 @@ describe('with Terraform', () => {
     expect((await diff().ok()).output).toContain('No changes');
   });
 
-  it('blocks a deploy that was reviewed before another one added a workload', async () => {
+  it('blocks a deploy that was started before another one added a workload', async () => {
     await world.setInventory(fleet([web]));
     world.write(
       'b/inventory.json',
@@ -134,10 +134,13 @@ describe('with Terraform', () => {
   it('restores a lost state in the middle of a move, which cdktf alone refuses to try', async () => {
     world.sandbox.traffic.reset();
     project('web').state('live').put(stateWith(1));
-    await world.setInventory(fleet([{ ...web, deploy_in_ops: true, migrating_from: 'canonical' }]));
+    const moving = { ...web, deploy_in_ops: true, migrating_from: 'canonical' };
+    await world.setInventory(fleet([moving]));
     ownStates().states.clear();
     await expectBlocked(diff, 'would create what exists already', 'has no state', 'runway deploy');
 
+    await expectBlocked(() => world.runway(['deploy']), 'finds no record of a deploy', 'allow: ["platform:state"]');
+    await world.setInventory(fleet([moving], { allow: ['platform:state'] }));
     const { stdout } = await world.runway(['deploy']).ok();
     expect(stdout).toContain('The move of web from canonical to ops is complete.');
     expect(world.gitlab('ops').project(`${GROUP}/web`).state('live').latest?.serial).toBe(7);

@@ -22,7 +22,7 @@ afterAll(() => sandbox.stop());
 /** The base has lost the app too, so only the ledger knows of the removal, and no stack needs a plan. */
 function diffOf(shape: Shape) {
   const base: any = { fleet: clusterFleet(withoutApp), otherChanges: async () => [] };
-  return diff({} as any, clusterFleet(shape), { base }, contextWith(planningEnv(sandbox)));
+  return diff(clusterFleet(shape), { base }, {} as any, contextWith(planningEnv(sandbox)));
 }
 
 describe('a removal that only the lifecycle ledger shows', () => {

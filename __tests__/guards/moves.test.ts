@@ -153,18 +153,18 @@ describe.each([
       blocked: false,
       rules: ['instance-removed', 'home-changed'],
     });
-    const deployer: any = {
-      synthesize: async () => Object.keys(TWO).map((name) => ({ name, dependencies: [] })),
-      readConfig: async () => ({}),
-      applyInstance: async () => ({ applied: nothingApplied(), planned: true, errors: [] }),
+    const tools: any = {
+      signal: new AbortController().signal,
+      synthesize: async () =>
+        Object.keys(TWO).map((name) => ({ stack: { name }, config: { terraform: { required_providers: {} } } })),
+      apply: async () => ({ applied: nothingApplied(), errors: [] }),
     };
-    expect(await runDeploy(reverted, {}, deployer, { ...context, env: sandbox.env })).toMatchObject({
+    expect(await runDeploy(reverted, {}, (work) => work(tools), { ...context, env: sandbox.env })).toMatchObject({
       review: { blocked: false },
       stacks: [{ result: 'deployed' }, { result: 'deployed' }],
       waiting: [],
     });
-    const plan = async (stack) =>
-      void (await judgeStack({ instance: stack, fleet: reverted }, { hasImports: false }, context));
+    const plan = async (stack) => void (await judgeStack({ instance: stack, fleet: reverted }, undefined, context));
     expect(await deploy(reverted, plan)).toContain('instance-removed');
     expect(await deploy(reverted, plan)).toEqual([]);
     expect([sandbox.traffic.count({ service: 'third' }), sandbox.traffic.count({ path: '/state/third' })]).toEqual([

@@ -11,7 +11,7 @@ const noteOf = (found: Review) =>
   renderMarkdown(
     diffLayout({
       review: found,
-      scope: { kind: 'full', reason: '' },
+      selection: { kind: 'full', reason: '' },
       stacks: [],
       migrations: [],
       deployments: [],

@@ -27,7 +27,13 @@ const held = ({ id, name }: any) => resource('gitlab_project', `${name}__project
 async function verdicts(instance: string, resources: any[], { env = {}, workloads = ['web'], config = {} } = {}) {
   const all = { ...sandbox.env, ...env };
   const stack = { instance, config, state: { outputs: {}, resources }, workloads: new Set(workloads) };
-  const gone = await findGone(fleet, [stack], gitlabClients(fleet.platform.instances, { env: all }), new Google(all));
+  const gone = await findGone(
+    fleet,
+    [stack],
+    gitlabClients(fleet.platform.instances, { env: all }),
+    new Google(all),
+    (_instance, _workload, work) => work(),
+  );
   const verdicts = goneResources(fleet, { gone } as any);
   for (const { level, stops } of verdicts) expect(stops).toBe(level === 'blocked' ? 'workload' : undefined);
   return verdicts.map(({ level, rule, allow }) => [level, rule, allow].join(' ').trim());

@@ -1,4 +1,4 @@
-import { readStackState } from '../../lib/backend/stack-state';
+import { readStates } from '../../lib/backend/stack-state';
 import { applyAllow } from '../../lib/guards/allow/overrule';
 import { existingResources } from '../../lib/guards/rules/existing';
 import { lookUpExisting, importsOf } from '../../lib/restore/restore';
@@ -36,19 +36,21 @@ async function lookUp({ allow, ...entry }: any = {}, held?: number, ...others: o
   const stacks = ['canonical', 'ops'].map((instance): any => ({
     instance,
     config: configs[instance],
+    holds: () => true,
     state: { outputs: {}, resources: held && instance === 'canonical' ? [project, ...others] : [] },
   }));
-  const restoration = await lookUpExisting(fleet, stacks, context());
-  const { verdicts } = applyAllow({ verdicts: existingResources(fleet, restoration) } as any, fleet.allow);
+  const existing = await lookUpExisting(fleet, stacks, context());
+  const { verdicts } = applyAllow({ verdicts: existingResources(fleet, existing) } as any, fleet.allow);
   const rules = verdicts.map(({ level, rule }) => `${level} ${rule}`);
-  const imports = (stack: string, revived = false) => importsOf(restoration, stack, { revived }).map(({ id }) => id);
+  const imports = (stack: string, revived = false) => importsOf(existing, stack, { revived }).map(({ id }) => id);
   const details = verdicts.flatMap((verdict) => verdict.details);
   return {
     rules,
     details,
     verdicts,
     imports,
-    revive: () => revive(fleet.platform.instances[0], stacks[0], restoration, context()),
+    errors: existing.errors,
+    revive: () => revive(fleet.platform.instances[0], stacks[0], existing, context()),
   };
 }
 
@@ -171,23 +173,27 @@ describe('looking up what exists', () => {
 
   it('fails, rather than finds nothing, when Google refuses to say', async () => {
     sandbox.traffic.inject({ service: 'google', path: 'runway-canonical/providers' }, { reply: 403, delayMs: 300 });
-    await expect(lookUp()).rejects.toThrow(/Google answered 403.*runway doctor/);
+    expect((await lookUp()).errors).toMatchObject([
+      {
+        instance: 'canonical',
+        workload: undefined,
+        error: { status: 403, message: expect.stringContaining('runway doctor') },
+      },
+    ]);
   });
 });
 
 describe("reading a stack's state", () => {
-  const { platform } = fleetOf();
+  const fleet = fleetOf();
 
   it('never takes a project that the token cannot see for a first deploy', async () => {
     const stranger = sandbox.gitlab('ops').addToken({ username: 'stranger' }).secret;
-    expect((await readStackState(platform, 'canonical', context())).resources).toEqual([]);
-    await expect(readStackState(platform, 'canonical', context({ TF_HTTP_PASSWORD: stranger }))).rejects.toThrow(
-      /TF_HTTP_PASSWORD/,
-    );
+    expect((await readStates(fleet, context())).get('canonical')!.resources).toEqual([]);
+    await expect(readStates(fleet, context({ TF_HTTP_PASSWORD: stranger }))).rejects.toThrow(/TF_HTTP_PASSWORD/);
   });
 
   it('refuses one that is encrypted', async () => {
     sandbox.gitlab('ops').project('platform/runway/provisioner').state('ops').put('{"serial":1,"encrypted_data":"x"}');
-    await expect(readStackState(platform, 'ops', context())).rejects.toThrow(/encrypted/);
+    await expect(readStates(fleet, context())).rejects.toThrow(/encrypted/);
   });
 });

@@ -1,4 +1,5 @@
 import { adviceFor, failureOf, isTooEarly } from '../../lib/deploy/failures';
+import { classifyError } from '../../lib/terraform/errors';
 import { fleetOf } from '../support/inventory';
 import { everyServicePart } from '../support/service-fleet';
 import { synthesize } from '../support/synth';
@@ -27,17 +28,15 @@ it.each([
     'prints the command that creates it',
   ],
 ])('gives the fix when %s fails with "%s"', (address, message, fix) => {
-  expect(failureOf('web', 'canonical', [{ addresses: [address], message }], canonical).fix).toContain(fix);
+  expect(failureOf('web', 'canonical', [classifyError(message, [address])], canonical).fix).toContain(fix);
 });
 
 it('does not blame a role for an API that is not enabled', () => {
-  expect(adviceFor('Google answered 403. Enable the API with `gcloud services enable run.googleapis.com`.')).toMatch(
-    /^Enable the API/,
-  );
+  expect(adviceFor([classifyError('googleapi: Error 403: "reason": "SERVICE_DISABLED"')])).toMatch(/^Enable the API/);
 });
 
 it("waits for Cloud Run to know a runtime account only if this deploy has made the workload's accounts", () => {
   const waitsAfter = (account: string) =>
-    isTooEarly([{ addresses: [SERVICE], message: ACT_AS }], { created: [`google_service_account.${account}`] });
+    isTooEarly([classifyError(ACT_AS, [SERVICE])], { created: [`google_service_account.${account}`] });
   expect([waitsAfter('web__runtime-staging'), waitsAfter('api__runtime-staging')]).toEqual([true, false]);
 });

@@ -41,7 +41,7 @@ test.each(['canonical', 'ops'])(
     await world.terraform(['init', '-backend=false'], { cwd }).ok();
     await world.terraform(['validate'], { cwd }).ok();
 
-    const [json, hcl] = await plansOf(stacksOf(fleet, world.env, world.path('cdktf.out'))[name]);
+    const [json, hcl] = await plansOf(stacksOf(fleet, world.env, { outdir: world.path('cdktf.out') })[name]);
     expect(json.resource_changes.length).toBeGreaterThan(20);
     expect([hcl.resource_changes, hcl.output_changes, hcl.checks]).toEqual([
       json.resource_changes,

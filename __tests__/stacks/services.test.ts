@@ -1,7 +1,6 @@
 import { CloudRunV2Service } from '@cdktf/provider-google/lib/cloud-run-v2-service';
-import { narrow, onlyWorkloads } from '../../lib/cdktf/narrowing';
+import { sliceOf } from '../../lib/cdktf/slice';
 import { declaredIn } from '../../lib/terraform/config';
-import { PARTIAL_VARIABLE } from '../../lib/fleet/partial';
 import { SERVICE_TYPES } from '../../lib/restore/service-types';
 import { fleetOf } from '../support/inventory';
 import { everyServicePart, network, serviceInventory, withService } from '../support/service-fleet';
@@ -66,18 +65,17 @@ it('makes only a secret for a workload that has regions and exports, and no serv
 
 describe("a consumer's grant", () => {
   const waitsFor = (config: any) => declaredIn(config).get(IMPORT)!.depends_on ?? [];
-  const scope = (...names: string[]) => ({ workloads: new Set(names), shared: false, complete: false });
   const state: any = { resources: [], outputs: {} };
+  const slice = (...names: string[]) =>
+    sliceOf({ instance: 'canonical', config: canonical, state }, { workloads: new Set(names), complete: false }).config;
 
   it("waits for the publisher's secret", () => {
     expect(waitsFor(canonical)).toEqual([EXPORTS]);
-    expect(waitsFor(narrow(canonical, state, scope('api', 'network')).config)).toEqual([EXPORTS]);
+    expect(waitsFor(slice('api', 'network'))).toEqual([EXPORTS]);
   });
 
   it('brings along nothing of a publisher that is not being deployed', () => {
-    const inseparable = { ...canonical, output: { ...canonical.output, mine: { value: 1 } } };
-    expect(waitsFor(onlyWorkloads(canonical, new Set(['api'])))).toEqual([]);
-    expect(waitsFor(narrow(inseparable, state, scope('api')).config)).toEqual([]);
-    expect(waitsFor(synthesize(fleet, { [PARTIAL_VARIABLE]: 'api' }).canonical)).toEqual([]);
+    expect(waitsFor(slice('api'))).toEqual([]);
+    expect(waitsFor(synthesize(fleet, {}, { only: ['api'] }).canonical)).toEqual([]);
   });
 });

@@ -1,24 +1,31 @@
 import { dirname, join } from 'node:path';
 import { App, TerraformStack } from 'cdktf';
+import { ONLY_WORKLOADS } from '../../lib/fleet/partial';
 import { differences, readSnapshots, writeSnapshots } from '../../lib/snapshots/files';
 import { splitByWorkload } from '../../lib/snapshots/split';
 import { addFleet } from '../../stacks/fleet';
 
+interface Synthesis {
+  readonly outdir?: string;
+  /** The workloads that `runway` asks for. */
+  readonly only?: readonly string[];
+}
+
 /** An app with a fleet's stacks. Nothing is written until it is synthesized. */
-export function appOf(fleet: any, env: any = {}, outdir = 'cdktf.out') {
-  const app = new App({ outdir });
+export function appOf(fleet: any, env: any = {}, { outdir = 'cdktf.out', only }: Synthesis = {}) {
+  const app = new App({ outdir, context: only && { [ONLY_WORKLOADS]: only } });
   return { app, ...addFleet(app, { fleet, env }) };
 }
 
-export function stacksOf(fleet: any, env: any = {}, outdir?: string): Record<string, TerraformStack> {
-  const stacks = appOf(fleet, env, outdir).app.node.children.filter(TerraformStack.isStack);
+export function stacksOf(fleet: any, env: any = {}, how?: Synthesis): Record<string, TerraformStack> {
+  const stacks = appOf(fleet, env, how).app.node.children.filter(TerraformStack.isStack);
   for (const stack of stacks) stack.prepareStack();
   return Object.fromEntries(stacks.map((stack) => [stack.node.id, stack]));
 }
 
 /** Each stack's JSON, by name. */
-export function synthesize(fleet: any, env: any = {}): Record<string, any> {
-  const stacks = Object.entries(stacksOf(fleet, env));
+export function synthesize(fleet: any, env: any = {}, how?: Synthesis): Record<string, any> {
+  const stacks = Object.entries(stacksOf(fleet, env, how));
   return Object.fromEntries(stacks.map(([name, stack]) => [name, JSON.parse(JSON.stringify(stack.toTerraform()))]));
 }
 

@@ -1,4 +1,4 @@
-import { countChanges, parsePlan, plansNothing } from '../../lib/terraform/plan';
+import { countChanges, parsePlan } from '../../lib/terraform/plan';
 
 const planOf = (changes: Record<string, object>) =>
   JSON.stringify({
@@ -39,14 +39,6 @@ describe('a plan', () => {
 
   it('counts a replacement as one create and one delete', () => {
     expect(countChanges(changes)).toEqual({ create: 2, update: 1, delete: 2 });
-  });
-
-  it.each([
-    [['version', 'refresh_complete', 'resource_drift', 'change_summary'], true],
-    [['version', 'planned_change', 'change_summary'], false],
-    [['version'], false],
-  ])('whose events are %j is known to be empty: %s', (types, empty) => {
-    expect(plansNothing(types.map((type) => JSON.stringify({ type })).join('\n'))).toBe(empty);
   });
 
   it.each(['{"hunter2', '{"format_version":"2.0"}'])('is refused, and not quoted, when it reads %s', (text) => {

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
-import { openApp } from '../../lib/cdktf/app';
+import { contextOf, openApp } from '../../lib/cdktf/app';
+import { withTools } from '../../lib/cdktf/tools';
 import { cdktfDiffAll, cdktfDiffLayout } from '../../lib/diff/cdktf-diff';
 import { inventoryPath } from '../../lib/inventory/load';
 import { render } from '../../lib/report/format';
@@ -16,7 +17,9 @@ export const command = new Command('cdktf-diff')
   .action(async (options: InventoryOptions & InstanceOptions) => {
     const { fleet } = openInventory(options);
     const app = await openApp(inventoryPath(options.inventory, context), context);
-    const report = await cdktfDiffAll(app, fleet, options, context);
+    const report = await withTools(app, context, (tools) =>
+      cdktfDiffAll(fleet, { instance: options.instance }, tools, contextOf(app, context)),
+    );
     print(render(report, 'text', cdktfDiffLayout));
-    if (report.stacks.some(({ passed }) => !passed)) process.exitCode = ExitCode.failed;
+    if (report.review.blocked || report.stacks.some(({ passed }) => !passed)) process.exitCode = ExitCode.failed;
   });

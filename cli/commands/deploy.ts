@@ -1,7 +1,7 @@
 import { Command } from 'commander';
-import { openApp } from '../../lib/cdktf/app';
+import { contextOf, openApp } from '../../lib/cdktf/app';
+import { withTools } from '../../lib/cdktf/tools';
 import { deploy } from '../../lib/deploy/deploy';
-import { cdktfDeployer } from '../../lib/deploy/deployer';
 import { DeployLog } from '../../lib/deploy/progress';
 import { deployExitCode } from '../../lib/deploy/report';
 import { deployLayout } from '../../lib/deploy/summary';
@@ -45,17 +45,23 @@ export const command = new Command('deploy')
       'runway sandbox -- runway deploy',
     ),
   )
-  .action(async ({ changed, instance, ...options }: Options) => {
+  .action(async ({ changed, instance, ...options }: Options, self: Command) => {
     const inventory = openInventory(options);
     const { fleet } = inventory;
     const reason = await reasonNotToDeploy(fleet.platform, context);
     if (reason) return printSkipped(reason, options.format);
 
     const app = await openApp(inventoryPath(options.inventory, context), context);
-    const withInventory = { ...context, env: { ...context.env, RUNWAY_INVENTORY: app.inventory } };
+    const withInventory = contextOf(app, context);
     const log = new DeployLog(context);
     await runMeasured('deploy', async () => {
-      const result = await deploy(fleet, { changed, instance }, cdktfDeployer(app, fleet.platform, log), withInventory);
+      const duringOutage = self.getOptionValueSource('instance') === 'env';
+      const result = await deploy(
+        fleet,
+        { changed, instance, duringOutage },
+        (work) => withTools(app, context, work, (stack) => log.listenTo(stack)),
+        withInventory,
+      );
       const failures = result.failures.map((failure) => ({
         ...failure,
         position:

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
-import { openApp } from '../../lib/cdktf/app';
+import { contextOf, openApp } from '../../lib/cdktf/app';
+import { withTools } from '../../lib/cdktf/tools';
 import { diff, diffExitCode, writeTerraformReport } from '../../lib/diff/diff';
 import { publishNote } from '../../lib/diff/note/publish';
 import { diffLayout } from '../../lib/diff/note/render';
@@ -43,7 +44,10 @@ export const command = new Command('diff')
     const { fleet } = openInventory(options);
     const inventory = inventoryPath(options.inventory, context);
     const base = options.base === undefined ? undefined : await loadBase(options.base, inventory, context);
-    const report = await diff(await openApp(inventory, context), fleet, { base, instance: options.instance }, context);
+    const app = await openApp(inventory, context);
+    const report = await withTools(app, context, (tools) =>
+      diff(fleet, { base, instance: options.instance }, tools, contextOf(app, context)),
+    );
     print(render(report, options.format, diffLayout));
     await publishNote(report, fleet.platform, context);
     if (options.report) await writeTerraformReport(options.report, report);

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
-import { openApp } from '../../lib/cdktf/app';
+import { contextOf, openApp } from '../../lib/cdktf/app';
+import { withTools } from '../../lib/cdktf/tools';
 import { driftExitCode, findDrift } from '../../lib/diff/drift';
 import { driftLayout } from '../../lib/diff/drift-summary';
 import { reasonNotToRun } from '../../lib/gitlab/deploy-gate';
@@ -32,7 +33,9 @@ export const command = new Command('drift')
 
     const app = await openApp(inventoryPath(options.inventory, context), context);
     await runMeasured('drift', async () => {
-      const report = await findDrift(app, fleet, options, context);
+      const report = await withTools(app, context, (tools) =>
+        findDrift(fleet, options, tools, contextOf(app, context)),
+      );
       print(render(report, options.format, driftLayout));
       return driftExitCode(report);
     });

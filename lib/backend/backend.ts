@@ -10,11 +10,23 @@ export interface Backend {
    * that it cannot see as one with no state, and writes to a bucket that has none.
    */
   readState(stack: string): Promise<Buffer | undefined>;
+  /** Asks for the lock that Terraform would take. It gives the holder, who is the caller if `taken`. */
+  lockState(stack: string): Promise<StateLock & { readonly taken: boolean }>;
+  /** Stores the next version, and fails if the lock with that ID is no longer held. */
+  writeState(stack: string, bytes: Buffer, lockId: string): Promise<void>;
+  /** Frees the lock with that ID, and never another. False if it was not held. */
+  unlockState(stack: string, lockId: string): Promise<boolean>;
+  /** Only for a backend whose lock Terraform does not see: the guards ask for it, and refuse a plan while it is held. */
+  lockUnseenByTerraform?(stack: string): Promise<StateLock | undefined>;
   ledgerStore(): LedgerStore;
-  /** Throws if a variable is missing that Terraform cannot reach the states without. */
-  requireTerraformCredentials?(): void;
   /** Whether Terraform could use the states from here. It writes nothing. */
   checkAccess(access: 'read' | 'write'): Promise<AccessCheck>;
+}
+
+export interface StateLock {
+  readonly id: string;
+  readonly by: string;
+  readonly since: string;
 }
 
 /** No instance, and so no stack's state, can have this name. */

@@ -3,15 +3,33 @@ import { NO_GENERATION, StorageObject } from '../google/storage';
 import { nameAll } from '../report/names';
 import type { Env } from '../support/context';
 import { type AccessCheck, type Backend, LEDGER_NAME, type LedgerStore } from './backend';
+import { lockIn, lockLost, newLockInfo } from './lock-info';
 
 /** Objects under one prefix of a Cloud Storage bucket. */
 export function gcsBackend(bucket: string, prefix: string, env: Env): Backend {
+  const stateOf = (stack: string): StorageObject =>
+    new StorageObject(
+      { bucket, name: `${prefix}/${stack}/default.tfstate`, label: `the state of stack ${stack}` },
+      env,
+    );
+  /** As for Terraform, the lock is an object that exists, and its ID is that object's generation. */
+  const lockOf = (stack: string): StorageObject =>
+    new StorageObject({ bucket, name: `${prefix}/${stack}/default.tflock`, label: `the lock of stack ${stack}` }, env);
+
   return {
     stateLocation: (stack) => ({ backend: 'gcs', bucket, prefix: `${prefix}/${stack}` }),
-    async readState(stack) {
-      const object = { bucket, name: `${prefix}/${stack}/default.tfstate`, label: `the state of stack ${stack}` };
-      return (await new StorageObject(object, env).read()).bytes;
+    readState: async (stack) => (await stateOf(stack).read()).bytes,
+    async lockState(stack) {
+      const own = newLockInfo(env);
+      const id = await lockOf(stack).replace(NO_GENERATION, own);
+      const { bytes, generation } = id ? { bytes: own, generation: id } : await lockOf(stack).read();
+      return { ...lockIn(bytes), id: generation, taken: id !== undefined };
     },
+    async writeState(stack, bytes, lockId) {
+      if ((await lockOf(stack).read()).generation !== lockId) throw lockLost(stack);
+      await stateOf(stack).replace(undefined, bytes);
+    },
+    unlockState: async (stack, lockId) => /^[1-9]\d*$/.test(lockId) && lockOf(stack).delete(lockId),
     ledgerStore: () => ledgerStore(bucket, `${prefix}/${LEDGER_NAME}.json`, env),
     checkAccess: (access) => checkBucket(new Google(env), bucket, access),
   };
@@ -54,14 +72,8 @@ function ledgerStore(bucket: string, name: string, env: Env): LedgerStore {
     return stored.bytes;
   }
 
-  /** A retried write is refused if its first attempt succeeded, so the stored bytes decide. */
-  async function generationHolding(bytes: Buffer): Promise<string | undefined> {
-    const stored = await object.read();
-    return stored.bytes?.equals(bytes) ? stored.generation : undefined;
-  }
-
   async function write(bytes: Buffer): Promise<boolean> {
-    const written = (await object.replace(generation, bytes)) ?? (await generationHolding(bytes));
+    const written = await object.replace(generation, bytes);
     generation = written ?? generation;
     return written !== undefined;
   }

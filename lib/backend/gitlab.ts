@@ -4,10 +4,10 @@ import { type GitLab, gitlabFor } from '../gitlab/client';
 import { type Credential, GitLabError } from '../gitlab/errors';
 import { currentUser, hasRole } from '../gitlab/identity';
 import { listStates } from '../gitlab/state-list';
-import { readState, type StateRef, writeState } from '../gitlab/states';
+import { lockState, readState, type StateRef, unlockState, writeState } from '../gitlab/states';
 import type { Env } from '../support/context';
-import { UsageError } from '../support/errors';
 import { type AccessCheck, type Backend, LEDGER_NAME, type LedgerStore } from './backend';
+import { newLockId } from './lock-info';
 
 const PASSWORD = 'TF_HTTP_PASSWORD';
 const JOB_USER = 'gitlab-ci-token';
@@ -59,10 +59,15 @@ export function gitlabBackend(instance: Instance, project: string, env: Env): Ba
       return { backend: 'http', address: `${api}/projects/${encodeURIComponent(project)}/terraform/state/${stack}` };
     },
     readState: async (stack) => readState(client(), { project, name: stack }),
-    ledgerStore: () => ledgerStore(client(), { project, name: LEDGER_NAME }),
-    requireTerraformCredentials() {
-      if (!env[PASSWORD] && env.TF_HTTP_USERNAME !== JOB_USER) throw new UsageError(noPassword);
+    async lockState(stack) {
+      const id = newLockId(env);
+      const holder = await lockState(client(), { project, name: stack }, id);
+      // After a lost reply, the repeated request finds the lock held, by this very ID.
+      return { ...holder, taken: holder.id === id };
     },
+    writeState: (stack, bytes, lockId) => writeState(client(), { project, name: stack }, bytes, lockId),
+    unlockState: (stack, lockId) => unlockState(client(), { project, name: stack }, lockId),
+    ledgerStore: () => ledgerStore(client(), { project, name: LEDGER_NAME }),
     checkAccess,
   };
 }

@@ -147,7 +147,7 @@ export class FleetHistory {
   isEverywhere(subject: string, revision: number): boolean {
     return [...this.stacks].every(([name, { entries, applied }]) => {
       const last = entries.get(subject)?.at(-1);
-      const hasLeft = last && !isInStack(last.value, name) && applied.has(subject);
+      const hasLeft = last && !isInStack(last.value, name) && applied.get(subject) === last.revision;
       return !last || hasLeft || (applied.get(subject) ?? -1) >= revision;
     });
   }

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { link, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { link, mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { Env } from '../support/context';
 import { messageOf, RunwayError } from '../support/errors';
-import { type Backend, LEDGER_NAME, type LedgerStore } from './backend';
+import { type Backend, LEDGER_NAME, type LedgerStore, type StateLock } from './backend';
+import { lockIn, lockLost, newLockInfo } from './lock-info';
 
 /** Files in a folder, which is absolute or relative to `cwd`. */
 export function localBackend(folder: string, cwd: string, env: Env): Backend {
@@ -12,10 +12,7 @@ export function localBackend(folder: string, cwd: string, env: Env): Backend {
   const lostInCi = `\`${folder}\` is lost when this job ends. Set \`platform.state\` to GitLab or a bucket.`;
   return {
     stateLocation: (stack) => ({ backend: 'local', path: stateFile(stack) }),
-    async readState(stack) {
-      const file = path.resolve(cwd, stateFile(stack));
-      return existsSync(file) ? readFile(file) : undefined;
-    },
+    ...lockableStates(path.resolve(cwd, folder), env),
     ledgerStore: () => ledgerStore(path.resolve(cwd, folder, LEDGER_NAME)),
     checkAccess: () =>
       Promise.resolve(
@@ -34,6 +31,63 @@ async function ignoringError<T>(code: string, work: Promise<T>): Promise<T | und
     if ((error as NodeJS.ErrnoException).code === code) return undefined;
     throw error;
   }
+}
+
+type LockableStates = Pick<Backend, 'readState' | 'lockState' | 'writeState' | 'unlockState' | 'lockUnseenByTerraform'>;
+
+/**
+ * Terraform locks a local state with a system call that Node lacks, and says so in a file. So each side writes a file of
+ * its own, and then looks for the other's: this code here, and Terraform through the guards.
+ */
+function lockableStates(folder: string, env: Env): LockableStates {
+  const stateFile = (stack: string): string => path.join(folder, `${stack}.tfstate`);
+  const ownLock = (stack: string): string => path.join(folder, `.${stack}.tfstate.runway-lock`);
+  const terraformLock = (stack: string): string => path.join(folder, `.${stack}.tfstate.lock.info`);
+  const read = (file: string): Promise<Buffer | undefined> => ignoringError('ENOENT', readFile(file));
+  const holderOf = (file: string): Promise<StateLock | undefined> => read(file).then((bytes) => bytes && lockIn(bytes));
+  /** Each state as it was last read or written here. */
+  const known = new Map<string, Buffer>();
+  const explaining =
+    <Rest extends unknown[], T>(work: (stack: string, ...rest: Rest) => Promise<T>) =>
+    (stack: string, ...rest: Rest): Promise<T> =>
+      work(stack, ...rest).catch((error: unknown) => {
+        if (error instanceof RunwayError) throw error;
+        throw new RunwayError(`Cannot use the state of stack ${stack} (${messageOf(error)}). Check ${folder}.`);
+      });
+
+  return {
+    readState: explaining(async (stack) => {
+      const bytes = await read(stateFile(stack));
+      known.set(stack, bytes ?? Buffer.alloc(0));
+      return bytes;
+    }),
+    lockState: explaining(async (stack) => {
+      await mkdir(folder, { recursive: true });
+      const own = newLockInfo(env);
+      const created = writeFile(ownLock(stack), own, { flag: 'wx' }).then(() => true);
+      if (!(await ignoringError('EEXIST', created))) return { ...lockIn(await read(ownLock(stack))), taken: false };
+      const terraform = await holderOf(terraformLock(stack));
+      if (terraform) await rm(ownLock(stack));
+      return { ...(terraform ?? lockIn(own)), taken: !terraform };
+    }),
+    writeState: explaining(async (stack, bytes: Buffer, lockId: string) => {
+      if ((await holderOf(ownLock(stack)))?.id !== lockId) throw lockLost(stack);
+      if (!known.get(stack)?.equals((await read(stateFile(stack))) ?? Buffer.alloc(0))) {
+        throw new RunwayError(`Cannot write the state of stack ${stack}: ${stateFile(stack)} has changed meanwhile.`);
+      }
+      const draft = `${stateFile(stack)}.draft`;
+      await writeFile(draft, bytes, { flush: true, mode: 0o600 });
+      await rename(draft, stateFile(stack));
+      known.set(stack, bytes);
+    }),
+    unlockState: explaining(async (stack, lockId: string) => {
+      for (const file of [ownLock(stack), terraformLock(stack)]) {
+        if ((await holderOf(file))?.id === lockId) return rm(file).then(() => true);
+      }
+      return false;
+    }),
+    lockUnseenByTerraform: (stack) => holderOf(ownLock(stack)),
+  };
 }
 
 /** The ledger as a file `<serial>.json`. Linking a file into place is atomic, and fails if the name is taken. */

@@ -1,8 +1,10 @@
-import type { Fleet, Platform } from '../fleet/fleet';
+import type { Fleet } from '../fleet/fleet';
 import type { Context } from '../support/context';
 import { RunwayError } from '../support/errors';
 import type { Attributes } from '../terraform/config';
+import { jsonMembers, jsonParts } from '../terraform/json-parts';
 import { parseState } from '../terraform/state';
+import type { Backend } from './backend';
 import { openBackend } from './open';
 
 export interface StateResource {
@@ -21,6 +23,10 @@ export interface StateResource {
 
 /** The state of one of the provisioner's own stacks. */
 export interface StackState {
+  readonly serial: number;
+  /** Absent until it is first stored. */
+  readonly lineage?: string;
+  readonly terraform_version?: string;
   readonly outputs: Readonly<Record<string, { readonly value?: unknown }>>;
   readonly resources: readonly StateResource[];
 }
@@ -31,26 +37,56 @@ export function addressOf({ module, mode, type, name }: StateResource): string {
   return [...(module ? [module] : []), ...(mode === 'data' ? ['data'] : []), type, name].join('.');
 }
 
-/** A stack that was never deployed has an empty state. */
-export async function readStackState(platform: Platform, name: string, context: Context): Promise<StackState> {
-  const bytes = await openBackend(platform, context).readState(name);
+/** The text that each resource and output was read from. Whatever is left as it is gets stored with the same bytes. */
+const SOURCES = new WeakMap<object, Buffer>();
+
+function rememberSources({ resources, outputs }: StackState, bytes: Buffer): void {
+  const members = jsonMembers(bytes);
+  const partOf = (key: string): Buffer => members.get(key) ?? Buffer.alloc(0);
+  jsonParts(partOf('resources')).forEach((source, index) => SOURCES.set(resources[index] ?? {}, source));
+  jsonMembers(partOf('outputs')).forEach((source, name) => SOURCES.set(outputs[name] ?? {}, source));
+}
+
+/** A stack that was never deployed has no bytes, and an empty state. */
+export function decodeStackState(bytes: Buffer | undefined, stack: string): StackState {
   if (!bytes?.length) return EMPTY;
-  const state = parseState(bytes, `The state of stack ${name}`);
-  if (state.version === EMPTY.version) return { ...EMPTY, ...state };
-  throw new RunwayError(
-    `The state of stack ${name} is encrypted or in an unknown format, so the guards cannot tell what is deployed. ` +
-      'Store it as plain Terraform state, version 4.',
-  );
+  const parsed = parseState(bytes, `The state of stack ${stack}`);
+  if (parsed.version !== EMPTY.version) {
+    throw new RunwayError(
+      `The state of stack ${stack} is encrypted or in an unknown format, so the guards cannot tell what is deployed. ` +
+        'Store it as plain Terraform state, version 4.',
+    );
+  }
+  const state = { ...EMPTY, ...parsed };
+  rememberSources(state, bytes);
+  return state;
+}
+
+export function encodeStackState({ outputs, resources, ...header }: StackState): Buffer {
+  const line = (part: object, index: number, key = ''): (string | Buffer)[] => [
+    `${index > 0 ? ',' : ''}\n    ${key}`,
+    SOURCES.get(part) ?? JSON.stringify(part),
+  ];
+  const pieces = [
+    `${JSON.stringify(header, null, 2).slice(0, -2)},\n  "outputs": {`,
+    ...Object.entries(outputs).flatMap(([name, output], index) => line(output, index, `${JSON.stringify(name)}: `)),
+    '\n  },\n  "resources": [',
+    ...resources.flatMap((resource, index) => line(resource, index)),
+    '\n  ]\n}\n',
+  ];
+  return Buffer.concat(pieces.map((piece) => (typeof piece === 'string' ? Buffer.from(piece) : piece)));
 }
 
 /** By instance, in the order of deployment. */
 export type States = ReadonlyMap<string, StackState>;
 
-/** Terraform runs after this, and would not name the variable that it lacks, so that is checked here. */
-export async function readStates({ platform }: Fleet, context: Context): Promise<States> {
-  openBackend(platform, context).requireTerraformCredentials?.();
+export async function readStates(
+  { platform }: Fleet,
+  context: Context,
+  backend: Backend = openBackend(platform, context),
+): Promise<States> {
   const reads = platform.instances.map(
-    async ({ name }) => [name, await readStackState(platform, name, context)] as const,
+    async ({ name }) => [name, decodeStackState(await backend.readState(name), name)] as const,
   );
   return new Map(await Promise.all(reads));
 }

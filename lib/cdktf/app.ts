@@ -1,11 +1,17 @@
 import { existsSync } from 'node:fs';
-import { readFile, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
-import { PARTIAL_VARIABLE } from '../fleet/partial';
+import { ONLY_WORKLOADS } from '../fleet/partial';
 import type { Context } from '../support/context';
 import { UsageError } from '../support/errors';
 import { runProgram } from '../support/program';
+import type { Config } from '../terraform/config';
+
+export const CONFIG_FILE = 'cdk.tf.json';
+
+/** The context travels in one environment variable, and Linux limits each of those to 128 KB. */
+const LONGEST_CONTEXT = 100_000;
 
 /** The project's CDKTF app, as its cdktf.json describes it, and the inventory that it is to read. */
 export interface App {
@@ -67,21 +73,21 @@ function inDependencyOrder(stacks: readonly Stack[]): Stack[] {
 
 /**
  * Runs the app as `cdktf synth` does, without that command's seconds of start-up, and gives the stacks in the order of
- * deployment. With `only`, they hold just those workloads.
+ * deployment. With `only`, they need hold no other workloads.
  */
 export async function synthesize(app: App, context: Context, only?: readonly string[]): Promise<Stack[]> {
   context.progress('Synthesizing the stacks');
   const manifestFile = path.join(app.output, 'manifest.json');
   await rm(manifestFile, { force: true });
+  const partial = JSON.stringify({ ...app.context, [ONLY_WORKLOADS]: only });
   await runProgram(`\`${app.command}\``, ['/bin/sh', '-c', app.command], {
     cwd: context.cwd,
     env: {
       ...context.env,
       CDKTF_OUTDIR: app.output,
-      CDKTF_CONTEXT_JSON: JSON.stringify(app.context),
+      CDKTF_CONTEXT_JSON: partial.length < LONGEST_CONTEXT ? partial : JSON.stringify(app.context),
       SYNTH_HCL_OUTPUT: String(app.hcl ?? false),
       RUNWAY_INVENTORY: app.inventory,
-      [PARTIAL_VARIABLE]: only?.join(','),
     },
   });
   if (!existsSync(manifestFile)) {
@@ -93,7 +99,27 @@ export async function synthesize(app: App, context: Context, only?: readonly str
     folder: path.join(app.output, workingDirectory),
     dependencies,
   }));
-  // Terraform would read what an earlier `cdktf synth --hcl` left, as well as the JSON.
-  if (!app.hcl) await Promise.all(stacks.map(({ folder }) => rm(path.join(folder, 'cdk.tf'), { force: true })));
   return inDependencyOrder(stacks);
+}
+
+export async function readConfig({ folder }: Pick<Stack, 'folder'>): Promise<Config> {
+  return JSON.parse(await readFile(path.join(folder, CONFIG_FILE), 'utf8')) as Config;
+}
+
+/** Lends the app with an output folder that nothing else uses. It is beside the usual one, so relative paths mean the same. */
+export async function withOwnOutput<T>(app: App, work: (app: App) => Promise<T>): Promise<T> {
+  await mkdir(path.dirname(app.output), { recursive: true });
+  const output = await mkdtemp(path.join(path.dirname(app.output), '.cdktf.out-'));
+  try {
+    // If the process is killed, git ignores the leftover folder.
+    await writeFile(path.join(output, '.gitignore'), '*\n');
+    return await work({ ...app, output });
+  } finally {
+    await rm(output, { recursive: true, force: true });
+  }
+}
+
+/** A context in which everything agrees with the app on where the inventory is. */
+export function contextOf({ inventory }: App, context: Context): Context {
+  return { ...context, env: { ...context.env, RUNWAY_INVENTORY: inventory } };
 }

@@ -26,7 +26,7 @@ export function withStoredKeys(config: Config, state: StackState): Config {
   const providers = config.resource?.[TYPE];
   const declared = providers?.[NAME]?.oidc as Oidc | undefined;
   const resource = state.resources.find((each) => addressOf(each) === `${TYPE}.${NAME}`);
-  const [stored] = (resource?.instances[0]?.attributes.oidc ?? []) as Oidc[];
+  const [stored] = [resource?.instances[0]?.attributes.oidc].flat() as (Oidc | undefined)[];
   const text = literal(stored?.jwks_json ?? '');
   if (!declared?.jwks_json || !sameKeys(declared.jwks_json, text)) return config;
   const provider = { ...providers?.[NAME], oidc: { ...declared, jwks_json: text } };

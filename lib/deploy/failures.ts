@@ -1,10 +1,11 @@
 import type { Verdict } from '../fleet/verdict';
 import type { Diagnosis, Setting } from '../restore/diagnoses';
 import { diagnose } from '../restore/resource-types';
-import { CANNOT_ACT_AS } from '../restore/service-diagnoses';
 import { workloadOfAddress } from '../terraform/addresses';
-import type { Applied, ApplyError } from '../terraform/apply-log';
+import type { Applied } from '../terraform/apply-log';
 import { declaredIn, type Config } from '../terraform/config';
+import { isOutage, type StackError } from '../terraform/errors';
+import { referencesIn } from '../terraform/references';
 
 /** A workload that a deploy left out, or left half applied, for a reason of its own. */
 export interface WorkloadFailure {
@@ -18,75 +19,46 @@ export interface WorkloadFailure {
   readonly setting?: Setting;
 }
 
-const RATE_LIMIT = /\b429\b|quota exceeded/i;
-const BAD_TOKEN = /\b401\b|requires auth/i;
-const NO_CONNECTION =
-  /connection (refused|reset)|no such host|i\/o timeout|no reply from|: 50[234]\b|answered 50[234]|giving up after/i;
-/** What Google says of the provisioner's own accounts and pools while they are new. Its provider does not try again. */
-const TOO_NEW = /(Service account \S+|Identity Pool) does not exist/;
-
-/** The first that matches is the advice. */
-const ADVICE: readonly (readonly [RegExp, string])[] = [
-  [/--instance leaves it out/, 'Run `runway deploy` without `--instance`, when that instance is up.'],
+/** The first that fits any of the errors is the advice. */
+const ADVICE: readonly (readonly [(error: StackError) => boolean, string])[] = [
   [
-    /killed by signal/,
-    'A Terraform that was killed leaves its state locked, and the next run gives the ID of the lock. Once no deploy is ' +
-      "running, free it with `terraform force-unlock ID` in the stack's folder, and run `runway deploy` again.",
+    ({ status }) => status === 401,
+    'A token is wrong or has expired. `runway doctor` says which. Replace it, and deploy again.',
   ],
-  [
-    BAD_TOKEN,
-    'A token is wrong or has expired. `runway doctor` says which. Replace it, and run `runway deploy` again.',
-  ],
-  [TOO_NEW, 'A new account can take minutes to work in Google. Run `runway deploy` again. It keeps what was made.'],
-  [RATE_LIMIT, 'Wait until the rate limit has passed, and run `runway deploy` again. It keeps what was made.'],
-  [NO_CONNECTION, 'Check that the server is up and can be reached from here, and run `runway deploy` again.'],
-  [
-    /acquiring the state lock/,
-    "Wait for the deploy that holds the lock. If none is running, free it with `terraform force-unlock ID` in the stack's folder.",
-  ],
-  [/gcloud services enable/, 'Enable the API, and run `runway deploy` again. `runway doctor` names any others.'],
-  [/\b403\b/, 'A credential lacks a role. Check it with `runway doctor`, and run `runway deploy` again.'],
+  [({ cause }) => cause === 'too new', 'A new account can take minutes to work in Google. Deploy again.'],
+  [({ status }) => status === 429, 'Wait until the rate limit has passed, and deploy again.'],
+  [isOutage, 'Check that the server is up and can be reached from here, and deploy again.'],
+  [({ cause }) => cause === 'api disabled', 'Enable the API, and deploy again. `runway doctor` names any others.'],
+  [({ status }) => status === 403, 'A credential lacks a role. Check it with `runway doctor`, and deploy again.'],
 ];
 
-export function adviceFor(problem: string): string {
-  return (
-    ADVICE.find(([cause]) => cause.test(problem))?.[1] ??
-    'Fix the cause, and run `runway deploy` again. It keeps what was made.'
+export function adviceFor(errors: readonly StackError[]): string {
+  return ADVICE.find(([fits]) => errors.some(fits))?.[1] ?? 'Fix the cause, and deploy again. What was made is kept.';
+}
+
+/** Whether Google has refused something only because this deploy has just made its account. */
+export function isTooEarly(errors: readonly StackError[], { created }: Pick<Applied, 'created'>): boolean {
+  const withNewAccount = created.filter((each) => each.startsWith('google_service_account.')).map(workloadOfAddress);
+  return errors.some(
+    ({ cause, addresses: [address = ''] }) =>
+      cause === 'too new' || (cause === 'cannot act as' && withNewAccount.includes(workloadOfAddress(address))),
   );
-}
-
-export function isRateLimited(errors: readonly ApplyError[]): boolean {
-  return errors.some(({ message }) => /\b429\b/.test(message));
-}
-
-/** Cloud Run says the same of an account that it does not know yet as of one that the credentials may not act as. */
-function lacksNewAccount({ addresses: [address = ''], message }: ApplyError, created: readonly string[]): boolean {
-  const isOwnAccount = (other: string): boolean =>
-    other.startsWith('google_service_account.') && workloadOfAddress(other) === workloadOfAddress(address);
-  return CANNOT_ACT_AS.test(message) && created.some(isOwnAccount);
-}
-
-export function isTooEarly(
-  errors: readonly ApplyError[],
-  { created }: Pick<Applied, 'created'> = { created: [] },
-): boolean {
-  return errors.some((error) => TOO_NEW.test(error.message) || lacksNewAccount(error, created));
 }
 
 /** The workloads that need what an address stands for. One lookup of a user or a group serves all that name it. */
 function ownersOf(address: string, config: Config): (string | undefined)[] {
   const own = workloadOfAddress(address);
   if (own !== undefined || !address.startsWith('data.')) return [own];
-  const users = [...declaredIn(config)].filter(([, body]) => JSON.stringify(body).includes(`${address}.`));
+  const users = [...declaredIn(config)].filter(([, body]) => referencesIn(body).includes(address));
   return users.length > 0 ? users.map(([user]) => workloadOfAddress(user)) : [undefined];
 }
 
 /** The errors of each workload. Nothing, if any error would stop the other workloads just the same. */
-export function errorsByWorkload(errors: readonly ApplyError[], config: Config): Map<string, ApplyError[]> | undefined {
-  const found = new Map<string, ApplyError[]>();
+export function errorsByWorkload(errors: readonly StackError[], config: Config): Map<string, StackError[]> | undefined {
+  const found = new Map<string, StackError[]>();
   for (const error of errors) {
     const owners = new Set(error.addresses.flatMap((address) => ownersOf(address, config)));
-    if (owners.size === 0 || BAD_TOKEN.test(error.message) || NO_CONNECTION.test(error.message)) return undefined;
+    if (owners.size === 0 || isOutage(error)) return undefined;
     for (const owner of owners) {
       if (owner === undefined) return undefined;
       found.set(owner, [...(found.get(owner) ?? []), error]);
@@ -98,7 +70,7 @@ export function errorsByWorkload(errors: readonly ApplyError[], config: Config):
 const MOST_ERRORS = 5;
 
 /** The first errors are the causes, and a thousand failed resources say the same thing. */
-export function describeErrors(errors: readonly ApplyError[]): string {
+export function describeErrors(errors: readonly StackError[]): string {
   const rest =
     errors.length > MOST_ERRORS ? [`(and ${errors.length - MOST_ERRORS} more errors, which are in the log)`] : [];
   return [...errors.slice(0, MOST_ERRORS).map(({ message }) => message), ...rest].join('\n\n');
@@ -108,22 +80,23 @@ export function describeErrors(errors: readonly ApplyError[]): string {
 export function failureOf(
   workload: string,
   instance: string,
-  errors: readonly ApplyError[],
+  errors: readonly StackError[],
   config: Config = {},
 ): WorkloadFailure {
   const declared = declaredIn(config);
-  const diagnoses = errors.map(({ addresses: [address = ''], message }): Diagnosis | undefined => {
+  const diagnoses = errors.map((error): Diagnosis | undefined => {
+    const [address = ''] = error.addresses;
     const attributes = declared.get(address);
-    return attributes && diagnose(address, attributes, message);
+    return attributes && diagnose(address, attributes, error);
   });
   const known = diagnoses.filter((each) => each !== undefined);
   // A role on an account names it by reference, and fails in the same way as the account.
-  const isExplained = ({ message }: ApplyError): boolean =>
+  const isExplained = ({ message }: StackError): boolean =>
     known.some(
       ({ setting }) => setting?.keys.includes('google_project') && message.includes(`projects/${setting.value}/`),
     );
-  const rest = describeErrors(errors.filter((error, index) => !diagnoses[index] && !isExplained(error)));
-  const all: Diagnosis[] = rest ? [...known, { cause: rest, fix: adviceFor(rest) }] : known;
+  const rest = errors.filter((error, index) => !diagnoses[index] && !isExplained(error));
+  const all: Diagnosis[] = rest.length > 0 ? [...known, { cause: describeErrors(rest), fix: adviceFor(rest) }] : known;
   return {
     workload,
     instance,

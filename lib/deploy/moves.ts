@@ -1,7 +1,7 @@
-import type { ApplyResult } from '../cdktf/deploy';
-import type { ResolvedWorkload } from '../fleet/fleet';
-import { placementOn, type DeclaredMove } from '../fleet/lookup';
-import type { Clients, GitLab } from '../gitlab/client';
+import type { SynthesizedStack, Tools } from '../cdktf/tools';
+import type { Fleet, ResolvedWorkload } from '../fleet/fleet';
+import { findWorkload, placementOn, type DeclaredMove } from '../fleet/lookup';
+import { gitlabClients, type Clients, type GitLab } from '../gitlab/client';
 import { recentDeployJobs } from '../gitlab/deployments';
 import { listStates } from '../gitlab/state-list';
 import { isBackup } from '../migration/names';
@@ -10,8 +10,11 @@ import { fleetStatus } from '../migration/status';
 import { mapConcurrently } from '../support/concurrency';
 import type { Context } from '../support/context';
 import { RunwayError } from '../support/errors';
+import { migrationStackName } from '../terraform/addresses';
+import type { Facts } from './facts';
 import { describeErrors } from './failures';
-import type { StackOutcome } from './instance-stack';
+import type { DeployPlan } from './plan';
+import type { StackOutcome } from './stacks';
 
 interface StateCopy {
   readonly name: string;
@@ -46,12 +49,14 @@ function copiesIn(projects: readonly ProjectStatus[]): StateCopy[] {
 }
 
 /** Deploys a migration's stack, and then reads the result from the workload's projects. */
-export async function deployMove(
-  { workload, clients, apply }: { workload: ResolvedWorkload; clients: Clients; apply: () => Promise<ApplyResult> },
+async function deployMove(
+  workload: ResolvedWorkload,
+  stack: SynthesizedStack,
+  { tools, clients }: { tools: Tools; clients: Clients },
   context: Context,
 ): Promise<Omit<MoveOutcome, keyof DeclaredMove>> {
   context.progress(`Moving ${workload.name} to ${workload.home}`);
-  const { errors } = await apply();
+  const { errors } = await tools.apply(stack, context);
   const problem = errors.length > 0 ? describeErrors(errors) : undefined;
   const live = await fleetStatus([workload], clients, { checksums: problem === undefined });
   const projects = live.flatMap((status) => status.projects);
@@ -61,6 +66,25 @@ export async function deployMove(
   if (moved) return { result: 'deployed', states: copiesIn(projects), next: phase === 'complete' ? next : undefined };
   const unreadable = projects.find((project) => project.problem)?.problem;
   return { result: 'failed', problem: problem ?? unreadable ?? `Its steps ended, but the move is ${phase}.`, next };
+}
+
+/** Runs the plan's moves in turn. One that fails does not stop the others. */
+export async function deployMoves(
+  fleet: Fleet,
+  facts: Facts,
+  plan: DeployPlan,
+  tools: Tools,
+  context: Context,
+): Promise<MoveOutcome[]> {
+  const clients = gitlabClients(fleet.platform.instances, context);
+  const outcomes: MoveOutcome[] = [];
+  for (const { canRun, ...move } of plan.moves) {
+    tools.signal.throwIfAborted();
+    const stack = canRun && facts.migrationStacks.find((each) => each.stack.name === migrationStackName(move.workload));
+    const outcome = stack && (await deployMove(findWorkload(fleet, move.workload), stack, { tools, clients }, context));
+    outcomes.push({ ...move, ...(outcome || { result: 'skipped' }) });
+  }
+  return outcomes;
 }
 
 /** GitLab does not show a lock's ID. A running job explains a lock, and the deploy itself has just started some. */

@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
 import path from 'node:path';
-import type { ApplyOptions } from '../cdktf/deploy';
+import type { LogListener } from '../cdktf/tools';
 import type { Context } from '../support/context';
 import { messageOf } from '../support/errors';
 import { count } from '../support/text';
@@ -22,7 +22,7 @@ export class DeployLog {
   }
 
   /** The listener for one apply of a stack. */
-  listenTo(stack: string): ApplyOptions['onLog'] {
+  listenTo(stack: string): LogListener {
     const say = (text: string): void => this.context.progress(`${stack}: ${text}`);
     /** By workload, the resources that are planned and not yet applied. */
     const left = new Map<string, Map<string, string>>();

@@ -5,11 +5,11 @@ import { nameSome } from '../report/names';
 import { ExitCode } from '../support/errors';
 import { count } from '../support/text';
 import type { Applied } from '../terraform/apply-log';
-import type { DeployExtent } from './extent';
-import { adviceFor, type WorkloadFailure } from './failures';
-import type { StackOutcome } from './instance-stack';
+import type { WorkloadFailure } from './failures';
 import type { LockedHome, MoveOutcome } from './moves';
 import { deployExitCode, type DeployReport } from './report';
+import type { Selection } from './selection';
+import type { StackOutcome } from './stacks';
 import type { WorkloadResult } from './workload-results';
 
 const sentences = (...lines: (string | undefined)[]): Block => ({ lines: lines.filter((line) => line !== undefined) });
@@ -44,23 +44,14 @@ function workloadsLayout(workloads: readonly WorkloadResult[]): Block[] {
 function stacksLayout({ stacks, failures }: DeployReport): Block[] {
   const failedIn = (stack: string): string[] =>
     failures.flatMap(({ workload, instance }) => (instance === stack ? workload : []));
-  const isOwnFailure = ({ stack, problem }: StackOutcome): boolean =>
-    failures.some(({ instance, cause }) => instance === stack && problem?.startsWith(cause));
-  const sentence = (outcome: StackOutcome): string => {
-    const { stack, result, applied, problem } = outcome;
+  const sentence = ({ stack, result, applied, problem }: StackOutcome): string => {
     if (result === 'deployed') return `Stack ${stack}: ${resourceCounts(applied)}.`;
-    if (isOwnFailure(outcome))
-      return `Stack ${stack}: ${resourceCounts(applied)}, and ${nameSome(failedIn(stack))} failed.`;
-    if (result === 'failed') return `Stack ${stack} failed, with ${resourceCounts(applied)} so far.`;
-    return `Stack ${stack} was not started, since ${problem ? 'its instance cannot be used' : 'a stack that it needs was not deployed'}.`;
+    if (result === 'skipped')
+      return `Stack ${stack} was not started, since ${problem ? 'its instance cannot be used' : 'a stack that it needs was not deployed'}.`;
+    if (problem) return `Stack ${stack} failed, with ${resourceCounts(applied)} so far.`;
+    return `Stack ${stack}: ${resourceCounts(applied)}, and ${nameSome([...new Set(failedIn(stack))])} failed.`;
   };
-  const explanation = (outcome: StackOutcome): Block[] => {
-    const { problem, result } = outcome;
-    if (problem === undefined || isOwnFailure(outcome)) return [];
-    // The error of an instance that cannot be used ends with its own advice.
-    return result === 'skipped' ? quoted(problem) : [...quoted(problem), sentences(adviceFor(problem))];
-  };
-  return [sentences(...stacks.map(sentence)), ...stacks.flatMap(explanation)];
+  return [sentences(...stacks.map(sentence)), ...stacks.flatMap(({ problem }) => quoted(problem))];
 }
 
 function failureLayout({ workload, instance, position, cause, fix }: WorkloadFailure): Block[] {
@@ -100,28 +91,34 @@ function lifecycleLayout({ clusters, problem }: DeployReport['lifecycle']): Bloc
   });
 }
 
-function extentSentence(extent: DeployExtent): string | undefined {
-  if (extent.kind === 'full')
-    return extent.reason && `This is a full deploy, not one of what changed. ${extent.reason}`;
-  return extent.workloads.length > 0 ? `Changed: ${nameSome(extent.workloads)}.` : 'No workload has changed.';
+function selectionSentence(selection: Selection): string | undefined {
+  if (selection.kind === 'full')
+    return selection.reason && `This is a full deploy, not one of what changed. ${selection.reason}`;
+  return selection.workloads.length > 0 ? `Changed: ${nameSome(selection.workloads)}.` : 'No workload has changed.';
 }
 
 function outcome(report: DeployReport): string {
   if (report.review.blocked && report.stacks.length === 0) return 'Nothing was deployed.';
   const moves = report.migrations.length > 0 ? ` and ${count(report.migrations.length, 'move')}` : '';
-  return deployExitCode(report) === ExitCode.done
-    ? `Deployed ${count(report.stacks.length, 'stack')}${moves}.`
-    : 'The deploy did not finish.';
+  const left = report.notDeployed.length > 0 ? ` The change to ${nameSome(report.notDeployed)} is not deployed.` : '';
+  const isDone = deployExitCode(report) === ExitCode.done;
+  return (isDone ? `Deployed ${count(report.stacks.length, 'stack')}${moves}.` : 'The deploy did not finish.') + left;
 }
 
 export function deployLayout(report: DeployReport): Block[] {
   return [
     ...(report.review.verdicts.length > 0 ? reviewLayout(report.review) : []),
-    sentences(extentSentence(report.extent)),
+    sentences(selectionSentence(report.selection)),
     ...workloadsLayout(report.workloads),
     ...stacksLayout(report),
     ...report.failures.flatMap(failureLayout),
     ...waitingLayout(report.waiting),
+    sentences(
+      ...report.recovered.map(
+        (name) =>
+          `\`${name}\` answers again and has changes waiting, but RUNWAY_INSTANCE leaves it out. Delete that variable, and deploy again.`,
+      ),
+    ),
     ...report.migrations.flatMap(moveLayout),
     ...report.lockedHomes.map(lockedHomeLayout),
     ...lifecycleLayout(report.lifecycle),

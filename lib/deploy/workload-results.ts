@@ -1,11 +1,11 @@
-import type { InstanceConfig } from '../cdktf/inspect';
+import type { InstanceConfig } from '../cdktf/instance-stack';
 import type { Fleet, Placement } from '../fleet/fleet';
 import { findInstance, placementOn, projectPathOn } from '../fleet/lookup';
 import { resourceTypeOf } from '../restore/resource-types';
 import { workloadOfAddress } from '../terraform/addresses';
 import { nothingApplied, type Applied } from '../terraform/apply-log';
 import type { Config } from '../terraform/config';
-import type { StackOutcome } from './instance-stack';
+import type { StackOutcome } from './stacks';
 
 /** What a deploy did to one workload on one instance. */
 export interface WorkloadResult {
@@ -48,7 +48,8 @@ function accountsIn({ created, imported }: Applied, config: Config): WorkloadRes
 
 export function workloadResults(
   stacks: readonly StackOutcome[],
-  { fleet, instances }: { readonly fleet: Fleet; readonly instances: readonly InstanceConfig[] },
+  fleet: Fleet,
+  instances: readonly InstanceConfig[],
 ): WorkloadResult[] {
   const declared = new Map(fleet.workloads.map((workload) => [workload.name, workload]));
   const results = instances.flatMap(({ instance, config }) => {

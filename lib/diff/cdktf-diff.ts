@@ -1,99 +1,74 @@
+import path from 'node:path';
 import execa from 'execa';
-import type { App, Stack } from '../cdktf/app';
-import { withDisposable, writeConfig } from '../cdktf/config';
-import type { InstanceConfig } from '../cdktf/inspect';
-import { narrow, type NarrowedStack } from '../cdktf/narrowing';
-import { reviewRollout } from '../deploy/preflight';
+import { withFolder, type TerraformRun } from '../cdktf/folder';
+import type { Tools } from '../cdktf/tools';
+import { runOf } from '../deploy/apply';
+import type { Request } from '../deploy/facts';
 import type { Fleet } from '../fleet/fleet';
-import { waitingLayout } from '../guards/render';
+import type { Review } from '../fleet/verdict';
+import { reviewLayout, waitingLayout } from '../guards/render';
 import type { Wait } from '../guards/waiting';
 import type { Block } from '../report/layout';
 import type { Context } from '../support/context';
 import { cdktfPath } from '../support/package';
-import { withScratch } from '../support/scratch';
-import { importsWithout } from './plan-fleet';
-import { openPreview, outageOf, type Preview, type Selection } from './preview';
-
-export interface StackDiff {
-  readonly stack: string;
-  readonly passed: boolean;
-  /** A cause that is not in cdktf's own output. */
-  readonly problem?: string;
-}
+import { instancesOf, openPreview, problemsOf } from './preview';
 
 export interface CdktfDiffReport {
-  readonly stacks: readonly StackDiff[];
+  readonly review: Review;
+  /** `problem` is a cause that is not in cdktf's own output. */
+  readonly stacks: readonly { readonly stack: string; readonly passed: boolean; readonly problem?: string }[];
   readonly waiting: readonly Wait[];
 }
 
 /** Whether it passed. */
-async function runDiff(name: string, output: string, targets: readonly string[], context: Context): Promise<boolean> {
-  const { cwd, env } = context;
+function runDiff(run: TerraformRun, context: Context): Promise<boolean> {
+  const { name, folder } = run.stack;
   context.progress(`cdktf diff ${name}`);
-  const args = [cdktfPath, 'diff', name, '--output', output, '--skip-synth', '--skip-provider-lock'];
-  const flags = [env.TF_CLI_ARGS_plan ?? '', '-lock=false', ...targets.map((target) => `-target=${target}`)];
-  const { failed } = await execa(process.execPath, args, {
-    cwd,
-    env: { ...env, TF_CLI_ARGS_plan: flags.join(' ') },
-    extendEnv: false,
-    stdio: ['ignore', 'inherit', 'inherit'],
-    reject: false,
+  const args = [
+    cdktfPath,
+    'diff',
+    name,
+    '--output',
+    path.resolve(folder, '../..'),
+    '--skip-synth',
+    '--skip-provider-lock',
+  ];
+  return withFolder(run, context, async ({ env }) => {
+    const { failed } = await execa(process.execPath, args, {
+      cwd: context.cwd,
+      env: { ...env, TF_CLI_ARGS_plan: `${env.TF_CLI_ARGS_plan ?? ''} -lock=false` },
+      extendEnv: false,
+      stdio: ['ignore', 'inherit', 'inherit'],
+      reject: false,
+    });
+    return !failed;
   });
-  return !failed;
 }
 
-/** Runs `cdktf diff` on the configuration that a deploy would apply. */
-async function diffInstance(preview: Preview, stack: Stack, own: InstanceConfig, output: string): Promise<StackDiff> {
-  const { rollout, context } = preview;
-  const outage = outageOf(preview, stack.name);
-  if (outage !== undefined) return { stack: stack.name, passed: false, problem: outage };
-
-  const scope = rollout.scopeOf(own, 'full');
-  const { config, targets = [] }: NarrowedStack = scope && !scope.complete ? narrow(own.config, own.state, scope) : own;
-  // In a bucket, `terraform init` would write an empty state, which the read-only identity may not.
-  const backend = own.state.resources.length > 0 ? config.terraform?.backend : undefined;
-  await writeConfig(stack, { ...config, terraform: { ...config.terraform, backend } });
-  const passed = await withDisposable(stack, { import: importsWithout(preview, stack.name, rollout.setAside) }, () =>
-    runDiff(stack.name, output, targets, context),
-  );
-  const causes = rollout.failures.filter(({ instance }) => instance === stack.name).map(({ cause }) => cause);
-  return { stack: stack.name, ...(causes.length > 0 ? { passed: false, problem: causes.join('\n\n') } : { passed }) };
-}
-
-/**
- * Runs `cdktf diff` for each stack but those of migrations, with the imports that `runway deploy` would add, and goes
- * on after a failure. The stacks are in a scratch folder, so that no later deploy can find one without its backend.
- */
-export function cdktfDiffAll(
-  app: App,
+/** Runs `cdktf diff` on what a deploy would apply in each stack but those of migrations, and goes on after a failure. */
+export async function cdktfDiffAll(
   fleet: Fleet,
-  selection: Pick<Selection, 'instance'>,
+  request: Request,
+  tools: Tools,
   outer: Context,
 ): Promise<CdktfDiffReport> {
-  return withScratch(async (output) => {
-    const preview = await openPreview({ ...app, output }, fleet, selection, outer);
-    const { rollout, history, restoration, context } = preview;
-    // The guards run inside each plan. Here they only say which changes cannot be verified, and so wait.
-    if (rollout.available.length < fleet.platform.instances.length) {
-      await reviewRollout(rollout, { history, existing: restoration }, context);
-    }
-    const stacks: StackDiff[] = [];
-    for (const stack of preview.stacks) {
-      const own = preview.instances.find(({ instance }) => instance === stack.name);
-      stacks.push(
-        own
-          ? await diffInstance(preview, stack, own, output)
-          : { stack: stack.name, passed: await runDiff(stack.name, output, [], context) },
-      );
-    }
-    return { stacks, waiting: rollout.waits };
-  });
+  const preview = await openPreview(fleet, request, tools, outer);
+  const { facts, plan, context } = preview;
+  const stacks: CdktfDiffReport['stacks'][number][] = [];
+  for (const stack of instancesOf(preview)) {
+    const step = plan.steps.find(({ instance }) => instance === stack);
+    const passed = step !== undefined && (await runDiff(runOf(fleet, facts, step, false).run, context));
+    const { error: problem } = problemsOf(facts, stack);
+    stacks.push({ stack, passed: passed && problem === undefined, problem });
+  }
+  for (const run of facts.ownStacks) stacks.push({ stack: run.stack.name, passed: await runDiff(run, context) });
+  return { review: plan.review, stacks, waiting: plan.waiting };
 }
 
-export function cdktfDiffLayout({ stacks, waiting }: CdktfDiffReport): Block[] {
+export function cdktfDiffLayout({ review, stacks, waiting }: CdktfDiffReport): Block[] {
   const results = stacks.map(({ stack, passed, problem }): Block => {
     if (problem !== undefined) return { item: `cdktf diff ${stack} failed:`, body: [{ code: problem }] };
     return { paragraph: `cdktf diff ${stack} ${passed ? 'passed' : 'failed: see above'}.` };
   });
-  return [...waitingLayout(waiting), ...results];
+  return [...waitingLayout(waiting), ...results, ...(review.blocked ? reviewLayout(review) : [])];
 }

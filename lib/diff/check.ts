@@ -3,7 +3,7 @@ import type { BaseAndHead, Review } from '../fleet/verdict';
 import { withoutInstances } from '../gitlab/reachability';
 import { reviewLayout, waitingLayout } from '../guards/render';
 import { reviewCommit } from '../guards/review-change';
-import { unverifiedWait, withoutUnverified, type Wait } from '../guards/waiting';
+import { awaitedBy, unverifiedWait, withVerdicts, type Wait } from '../guards/waiting';
 import type { Block } from '../report/layout';
 import type { Context } from '../support/context';
 
@@ -15,20 +15,16 @@ export interface CheckReport extends Review {
 
 /** Runs the guards. Like a deploy, it does not block a change that only lacks a fact from an instance left out. */
 export async function check(comparison: BaseAndHead, instance?: string, live?: Context): Promise<CheckReport> {
-  const { base, head } = comparison;
-  const unselected = otherInstances(head.platform, instance);
+  const unselected = otherInstances(comparison.head.platform, instance);
   if (!live || unselected.size === 0) return reviewCommit(comparison, live);
 
-  const versions = [...(base?.workloads ?? []), ...head.workloads];
-  const missingFor = (workload: string): string[] => {
-    const placements = versions.flatMap(({ name, placements: own }) => (name === workload ? own : []));
-    return [...unselected].filter((name) => placements.some((placement) => placement.instance === name));
+  const review = await reviewCommit(comparison, withoutInstances(live, unselected));
+  const verdicts = review.verdicts.filter((verdict) => awaitedBy(verdict, unselected).length === 0);
+  const waits = review.verdicts.filter((verdict) => !verdicts.includes(verdict));
+  return {
+    ...withVerdicts(review, verdicts),
+    waiting: waits.map((verdict) => unverifiedWait(verdict, awaitedBy(verdict, unselected))),
   };
-  const { review, unverified } = withoutUnverified(
-    await reviewCommit(comparison, withoutInstances(live, unselected)),
-    (workload) => missingFor(workload).length > 0,
-  );
-  return { ...review, waiting: unverified.map((verdict) => unverifiedWait(verdict, missingFor(verdict.subject))) };
 }
 
 export function checkLayout({ waiting = [], ...review }: CheckReport): Block[] {

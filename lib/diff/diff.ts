@@ -1,23 +1,20 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { FleetHistory } from '../backend/history';
-import type { App } from '../cdktf/app';
-import { reviewRollout } from '../deploy/preflight';
+import type { Tools } from '../cdktf/tools';
+import { differenceFromBase, selectionOf } from '../deploy/selection';
 import type { Fleet } from '../fleet/fleet';
-import { findWorkload, movesOf, otherInstances } from '../fleet/lookup';
+import { movesOf, otherInstances } from '../fleet/lookup';
 import { withoutInstances } from '../gitlab/reachability';
 import { reviewDeploy } from '../guards/review-change';
 import type { Base } from '../inventory/base';
 import type { Context } from '../support/context';
 import { ExitCode, messageOf, UsageError } from '../support/errors';
-import { withScratch } from '../support/scratch';
 import { countChanges } from '../terraform/plan';
 import { planDeployments } from './deployments';
 import { comingEvents, planClusters } from './events';
-import type { DiffReport, Scope } from './note/report';
-import { planStacks } from './plan-fleet';
-import { openPreview, type Preview } from './preview';
-import { scopeOf } from './scope';
+import type { DiffReport } from './note/report';
+import { openPreview, planStacks } from './preview';
 
 export interface DiffOptions {
   /** The default is what was last deployed. */
@@ -26,67 +23,52 @@ export interface DiffOptions {
   readonly instance?: string;
 }
 
-type Findings = Omit<DiffReport, 'scope' | 'instance'>;
+/** All that deploying `head` would do. It takes no lock and writes nothing to GitLab or Google. */
+export async function diff(
+  head: Fleet,
+  { base, instance }: DiffOptions,
+  tools: Tools,
+  outer: Context,
+): Promise<DiffReport> {
+  const selection = base && selectionOf(differenceFromBase(base.fleet, head, await base.otherChanges()));
+  const unselected = otherInstances(head.platform, instance);
+  const clusterPlans = await planClusters(head, outer);
+  const request = { instance, selection, clusterPlans, bases: base && [base.fleet ?? []].flat() };
 
-/** The moves that a deploy would run: each needs every instance that its workload has a project on. */
-function movesWithout(head: Fleet, leftOut: ReadonlySet<string>): DiffReport['migrations'] {
-  return movesOf(head.workloads).filter(({ workload }) =>
-    findWorkload(head, workload).placements.every(({ instance }) => !leftOut.has(instance)),
-  );
-}
+  if (selection?.kind === 'changed' && selection.workloads.length === 0) {
+    // No stack is synthesized, and no state is read.
+    const history = FleetHistory.of(new Map());
+    const review = await reviewDeploy({ ...request, history, head }, withoutInstances(outer, unselected));
+    const migrations = movesOf(head.workloads).filter(({ from, to }) => !unselected.has(from) && !unselected.has(to));
+    return {
+      selection,
+      instance,
+      review,
+      stacks: [],
+      migrations,
+      deployments: [],
+      events: comingEvents(clusterPlans, unselected),
+    };
+  }
 
-/** When no workload has changed, no stack is synthesized and no state is read. */
-async function reviewOnly(head: Fleet, { base, instance }: DiffOptions, outer: Context): Promise<Findings> {
-  const leftOut = otherInstances(head.platform, instance);
-  const context = withoutInstances(outer, leftOut);
-  const clusterPlans = await planClusters(head, context);
-  const input = { history: FleetHistory.of(new Map()), head, bases: [base?.fleet ?? []].flat(), clusterPlans };
-  return {
-    review: await reviewDeploy(input, context),
-    stacks: [],
-    migrations: movesWithout(head, leftOut),
-    deployments: [],
-    events: comingEvents(clusterPlans, leftOut),
-  };
-}
-
-async function reviewAndPlan(preview: Preview, base: Base | undefined): Promise<Findings> {
-  const { history, rollout, restoration: existing, context } = preview;
-  const head = rollout.fleet;
-  const leftOut = new Set([...rollout.unselected, ...rollout.down.keys()]);
-  const bases = base ? [base.fleet ?? []].flat() : history.bases();
-  const clusterPlans = await planClusters(head, context);
-  // It comes first, because a change that it cannot verify waits, and is not planned.
-  const review = await reviewRollout(rollout, { history, bases, existing, clusterPlans }, context);
+  const preview = await openPreview(head, request, tools, outer);
+  const { facts, plan, context } = preview;
+  const leftOut = new Set([...unselected, ...facts.down.keys()]);
+  const [before] = request.bases ?? facts.history.bases();
   const [stacks, deployments] = await Promise.all([
     planStacks(preview),
-    planDeployments({ base: bases[0], head }, context, leftOut),
+    planDeployments({ base: before, head }, context, leftOut),
   ]);
   return {
-    review,
+    selection: facts.selection,
+    instance,
+    review: plan.review,
     stacks,
-    waiting: rollout.waits,
-    migrations: movesWithout(head, leftOut),
+    waiting: plan.waiting,
+    migrations: plan.moves.flatMap(({ canRun, ...move }) => (canRun ? move : [])),
     deployments,
     events: comingEvents(clusterPlans, leftOut),
   };
-}
-
-function findingsIn(scope: Scope, app: App, head: Fleet, options: DiffOptions, context: Context): Promise<Findings> {
-  if (scope.kind === 'none') return reviewOnly(head, options, context);
-  const { base, instance } = options;
-  const plan = async (output: string, workloads?: readonly string[]): Promise<Findings> =>
-    reviewAndPlan(await openPreview({ ...app, output }, head, { instance, workloads }, context), base);
-  return scope.kind === 'full' ? plan(app.output) : withScratch((output) => plan(output, scope.workloads));
-}
-
-/** All that deploying `head` would do. It takes no lock and writes nothing to GitLab or Google. */
-export async function diff(app: App, head: Fleet, options: DiffOptions, context: Context): Promise<DiffReport> {
-  const { base, instance } = options;
-  const scope: Scope = base
-    ? scopeOf({ base: base.fleet, head }, await base.otherChanges())
-    : { kind: 'full', reason: 'It is compared with what was last deployed.' };
-  return { scope, ...(instance && { instance }), ...(await findingsIn(scope, app, head, options, context)) };
 }
 
 /**

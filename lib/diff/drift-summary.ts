@@ -1,3 +1,4 @@
+import { describeGrant } from '../access/grants';
 import { waitingLayout } from '../guards/render';
 import type { Block } from '../report/layout';
 import { nameAll, nameSome } from '../report/names';
@@ -19,11 +20,12 @@ function gapsIn({ stacks, waiting = [] }: DriftReport): string[] {
 }
 
 function conclusion(report: DriftReport): string {
-  const { drifted, workloads } = report;
+  const { drifted, workloads, undeclared } = report;
   const gaps = gapsIn(report).join(' ');
   if (!drifted) return gaps || 'No drift: everything is as the inventory says.';
   const where = workloads.map((name) => `\`${name}\``).join(', ') || 'what the workloads share';
-  const advice = gaps || 'To undo it, run `runway deploy`. To keep it, put it in the inventory.';
+  const byHand = undeclared.length > 0 ? ', and remove the undeclared access by hand' : '';
+  const advice = gaps || `To undo it, run \`runway deploy\`${byHand}. To keep it, put it in the inventory.`;
   return `Drift in ${where}. ${advice}`;
 }
 
@@ -35,11 +37,15 @@ export function driftLayout(report: DriftReport): Block[] {
   const failed = report.stacks.flatMap(({ stack, error }): Block[] =>
     error === undefined ? [] : [{ section: ['Stack ', { literal: stack }], body: [{ code: error }] }],
   );
+  const lines = report.undeclared.map(
+    ({ workload, instance, grant }) => `\`${workload}\` on \`${instance}\`: ${describeGrant(grant)}`,
+  );
+  const undeclared: Block[] = lines.length > 0 ? [{ section: 'Undeclared access', body: [{ lines }] }] : [];
   return [
     {
       heading: 'Runway drift',
       summary: [conclusion(report), ...instanceSentence(report)],
-      body: [...drifted, ...failed, ...waitingLayout(report.waiting ?? [])],
+      body: [...drifted, ...undeclared, ...failed, ...waitingLayout(report.waiting ?? [])],
     },
   ];
 }

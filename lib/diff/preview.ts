@@ -1,74 +1,89 @@
-import { FleetHistory } from '../backend/history';
-import { readStates } from '../backend/stack-state';
-import { synthesize, type App, type Stack } from '../cdktf/app';
-import { instanceConfigs, withoutMigrations, type InstanceConfig } from '../cdktf/inspect';
-import { involves, sliceState } from '../cdktf/slice';
-import { lookUpInScope } from '../deploy/preflight';
-import { Rollout } from '../deploy/rollout';
+import { openBackend } from '../backend/open';
+import type { Tools } from '../cdktf/tools';
+import { runOf } from '../deploy/apply';
+import { contextFor, gatherFacts, type Facts, type Request } from '../deploy/facts';
+import { describeErrors } from '../deploy/failures';
+import { planDeploy, type DeployPlan } from '../deploy/plan';
+import { withErrors } from '../deploy/stacks';
 import type { Fleet } from '../fleet/fleet';
-import { otherInstances } from '../fleet/lookup';
-import { findUnreachable, withoutInstances } from '../gitlab/reachability';
-import { WAIT_RULES, type WaitRule } from '../guards/waiting';
-import type { Restoration } from '../restore/restore';
 import type { Context } from '../support/context';
+import type { StackPlan } from './note/report';
 
-/** The part of the fleet that a command looks at. The default is all of it. */
-export interface Selection {
-  readonly instance?: string;
-  readonly workloads?: readonly string[];
-}
-
-/** What a deploy would find out before it changed anything. `diff`, `drift` and `cdktf-diff` plan from it. */
+/** The plan that a deploy would start from. `diff`, `drift` and `cdktf-diff` show it. */
 export interface Preview {
-  readonly selection: Selection;
-  /** The selected stacks, in the order of deployment. Their instances may be down. */
-  readonly stacks: readonly Stack[];
-  /** Every instance's stack, with no more of the state than the selected workloads need. */
-  readonly instances: readonly InstanceConfig[];
-  readonly history: FleetHistory;
-  readonly rollout: Rollout;
-  readonly restoration: Restoration;
+  readonly fleet: Fleet;
+  readonly tools: Tools;
+  readonly facts: Facts;
+  readonly plan: DeployPlan;
   /** It sends nothing to the instances that are down or left out. */
   readonly context: Context;
 }
 
-/** This is the one thing that `runway deploy --instance` asks the other instances, and a preview asks them nothing. */
-const homeIsUnchecked: WaitRule = ({ head, deployedOn }, { unselected }) =>
-  head && unselected.size > 0 && !unselected.has(head.home) && !deployedOn(head.home)
-    ? 'Before it gets its home, the deploy reads its project there, and goes on if it can.'
-    : undefined;
-
-const PREVIEW_WAIT_RULES: readonly WaitRule[] = [...WAIT_RULES, homeIsUnchecked];
-
-/** Synthesizes the selection, and reads what its plans need. It writes nothing to GitLab or Google. */
-export async function openPreview(app: App, fleet: Fleet, selection: Selection, outer: Context): Promise<Preview> {
-  const unselected = otherInstances(fleet.platform, selection.instance);
-  const [all, states] = await Promise.all([synthesize(app, outer, selection.workloads), readStates(fleet, outer)]);
-  const workloads = selection.workloads && new Set(selection.workloads);
-  const instances = (await instanceConfigs(all, states)).map((whole) =>
-    workloads ? { ...whole, state: sliceState(whole.state, workloads) } : whole,
-  );
-  const stacks = withoutMigrations(all, fleet).filter(({ name }) => {
-    const own = instances.find(({ instance }) => instance === name);
-    // A stack of the app's own belongs to no instance and to no workload.
-    if (!own) return !workloads && unselected.size === 0;
-    return !unselected.has(name) && (!workloads || involves(own.config, own.state, workloads));
-  });
-  const isPlanned = (instance: string): boolean => stacks.some(({ name }) => name === instance);
-
-  const history = FleetHistory.of(states);
-  const rollout = new Rollout(history, fleet, unselected, PREVIEW_WAIT_RULES);
-  const needed = fleet.platform.instances.filter(({ name }) => isPlanned(name));
-  for (const [name, cause] of await findUnreachable(needed, outer)) rollout.down.set(name, cause);
-  const context = withoutInstances(outer, [...unselected, ...rollout.down.keys()]);
-
-  const planned = instances.map((each) => (isPlanned(each.instance) ? each : { ...each, config: {} }));
-  const restoration = await lookUpInScope(rollout, planned, 'full', context);
-  return { selection, stacks, instances, history, rollout, restoration, context };
+/** It takes no lock, and writes nothing to GitLab or Google. */
+export async function openPreview(fleet: Fleet, request: Request, tools: Tools, outer: Context): Promise<Preview> {
+  const found = await gatherFacts(fleet, request, { tools, backend: openBackend(fleet.platform, outer) }, outer);
+  // A block that a deploy would confine to its workload is shown like any other, and so is that workload's plan.
+  const verdicts = found.review.verdicts.map(({ stops, ...verdict }) => verdict);
+  const facts = { ...found, review: { ...found.review, verdicts } };
+  return { fleet, tools, facts, plan: planDeploy(fleet, facts), context: contextFor(fleet, facts, outer) };
 }
 
-/** Why a stack has no plan at all, if its instance is down. */
-export function outageOf({ rollout }: Preview, stack: string): string | undefined {
-  const cause = rollout.down.get(stack);
-  return cause && `${cause}\nTo work on another instance alone, pass --instance NAME or set RUNWAY_INSTANCE.`;
+/** Why a stack has no plan, or none for some of its workloads. */
+export function problemsOf({ down, failures }: Facts, stack: string): Pick<StackPlan, 'error' | 'failedWorkloads'> {
+  const own = failures.filter(({ instance }) => instance === stack);
+  const causes = own.map(({ workload, cause, fix }) => `${workload}: ${cause}\n${fix}`);
+  const outage = down.get(stack);
+  if (outage !== undefined) {
+    const advice = 'To work on another instance alone, pass --instance NAME or set RUNWAY_INSTANCE.';
+    return { error: [...causes, `${outage}\n${advice}`].join('\n\n') };
+  }
+  return own.length > 0
+    ? { error: causes.join('\n\n'), failedWorkloads: own.map(({ workload }) => workload).sort() }
+    : {};
+}
+
+/** The selected instances that have something to plan, or that cannot be planned. */
+export function instancesOf({ facts, plan }: Preview): string[] {
+  const hasWork = (name: string): boolean =>
+    plan.steps.some(({ instance }) => instance === name) ||
+    facts.failures.some(({ instance }) => instance === name) ||
+    (facts.down.has(name) &&
+      (facts.selection.kind === 'full' || plan.waiting.some(({ instances }) => instances.includes(name))));
+  return facts.stacks.map(({ instance }) => instance).filter((name) => !facts.unselected.has(name) && hasWork(name));
+}
+
+/** A workload that fails is left out, as in a deploy, and the others are planned again, so that it does not hide them. */
+async function planInstance({ fleet, tools, context, ...preview }: Preview, stack: string): Promise<StackPlan> {
+  const failedChecks: string[] = [];
+  for (let { facts } = preview; ;) {
+    const step = planDeploy(fleet, facts).steps.find(({ instance }) => instance === stack);
+    if (step) context.progress(`Planning ${stack}`);
+    const result = step && (await tools.plan(runOf(fleet, facts, step, false).run, { refresh: true }, context));
+    tools.signal.throwIfAborted();
+    if (!step || !result?.errors.length) {
+      return {
+        stack,
+        changes: result?.changes ?? [],
+        ...problemsOf(facts, stack),
+        ...(failedChecks.length > 0 && { failedChecks }),
+      };
+    }
+    failedChecks.push(...result.failedChecks);
+    // Each further plan would meet the same rate limit.
+    const isLimited = result.errors.some(({ status }) => status === 429);
+    facts = withErrors(
+      facts,
+      step,
+      isLimited ? result.errors.map((each) => ({ ...each, addresses: [] })) : result.errors,
+    );
+  }
+}
+
+/** Plans the preview's stacks, all at once. */
+export function planStacks(preview: Preview): Promise<StackPlan[]> {
+  const own = preview.facts.ownStacks.map(async (run): Promise<StackPlan> => {
+    const { changes, errors } = await preview.tools.plan(run, { refresh: true }, preview.context);
+    return { stack: run.stack.name, changes, ...(errors.length > 0 && { error: describeErrors(errors) }) };
+  });
+  return Promise.all([...instancesOf(preview).map((stack) => planInstance(preview, stack)), ...own]);
 }

@@ -231,3 +231,6 @@ export interface ManagedApp extends Pin {
   readonly chart: string;
   readonly values: Readonly<Record<string, Json>>;
 }
+
+/** How the `allow` entry begins that lets an instance's whole stack be destroyed. */
+export const DESTROY_ENTRY = 'destroy:';

@@ -1,4 +1,4 @@
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
@@ -25,6 +25,8 @@ export async function withPacing<T>(
 ): Promise<T> {
   const transport = httpTransport(env);
   const stopped = new AbortController();
+  // Every request that waits listens to it.
+  setMaxListeners(0, stopped.signal);
   let pausedUntil = 0;
 
   async function relay(incoming: IncomingMessage): Promise<HttpReply> {

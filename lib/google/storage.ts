@@ -1,5 +1,5 @@
 import { withRetries } from '../http/retry';
-import { httpTransport, type HttpReply, type Transport } from '../http/transport';
+import { httpTransport, type HttpReply, type Method, type Transport } from '../http/transport';
 import type { Env } from '../support/context';
 import { messageOf, RunwayError, UsageError } from '../support/errors';
 import { googleAccessToken } from './credentials';
@@ -40,32 +40,43 @@ export class StorageObject {
 
   async read(): Promise<{ readonly bytes?: Buffer; readonly generation: string }> {
     const name = encodeURIComponent(this.#props.name);
-    const { status, headers, body } = await this.#send(`${this.#objects}/${name}?alt=media`, 404);
+    const { status, headers, body } = await this.#send('GET', `${this.#objects}/${name}?alt=media`, [404]);
     if (status === 200) return { bytes: body, generation: headers['x-goog-generation'] ?? NO_GENERATION };
     // A missing bucket is a 404 too, and must not pass for a missing object.
-    await this.#send(`${this.#objects}?maxResults=1&prefix=${name}`, undefined);
+    await this.#send('GET', `${this.#objects}?maxResults=1&prefix=${name}`, []);
     return { generation: NO_GENERATION };
   }
 
-  /** Gives the new generation, or nothing if `generation` is no longer the newest. */
-  async replace(generation: string, bytes: Buffer): Promise<string | undefined> {
-    const query = new URLSearchParams({ uploadType: 'media', name: this.#props.name, ifGenerationMatch: generation });
-    const { status, body } = await this.#send(`upload/${this.#objects}?${query.toString()}`, 412, bytes);
-    return status === 200 ? (JSON.parse(body.toString()) as { generation: string }).generation : undefined;
+  /** Gives the new generation, or nothing if a `generation` is given that is no longer the newest. */
+  async replace(generation: string | undefined, bytes: Buffer): Promise<string | undefined> {
+    const condition = generation && { ifGenerationMatch: generation };
+    const query = new URLSearchParams({ uploadType: 'media', name: this.#props.name, ...condition });
+    const { status, body } = await this.#send('POST', `upload/${this.#objects}?${query.toString()}`, [412], bytes);
+    if (status === 200) return (JSON.parse(body.toString()) as { generation: string }).generation;
+    // A retried write is refused if its first attempt succeeded, so the stored bytes decide.
+    const stored = await this.read();
+    return stored.bytes?.equals(bytes) ? stored.generation : undefined;
   }
 
-  async #send(path: string, accept: number | undefined, body?: Buffer): Promise<HttpReply> {
+  /** False if that generation is not the one that is there. */
+  async delete(generation: string): Promise<boolean> {
+    const path = `${this.#objects}/${encodeURIComponent(this.#props.name)}?ifGenerationMatch=${generation}`;
+    return (await this.#send('DELETE', path, [204, 404, 412])).status < 300;
+  }
+
+  async #send(method: Method, path: string, accept: readonly number[], body?: Buffer): Promise<HttpReply> {
     const url = new URL(`${origin(this.#env)}/${path}`);
     // A delivery can outlast a token.
     const token = await googleAccessToken(this.#env);
     const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
-    const request = { method: body ? 'POST' : 'GET', url, headers, body } as const;
+    const request = { method, url, headers, body };
     const outcome = await withRetries(() => this.#transport(request), { repeatable: true });
-    if ('reply' in outcome && [200, accept].includes(outcome.reply.status)) return outcome.reply;
+    if ('reply' in outcome && [200, ...accept].includes(outcome.reply.status)) return outcome.reply;
     const cause = 'reply' in outcome ? `Google answered ${outcome.reply.status}` : messageOf(outcome.failure);
+    const [verb, role] = method === 'GET' ? ['read', 'objectViewer'] : ['write', 'objectUser'];
     throw new RunwayError(
-      `Cannot ${body ? 'write' : 'read'} ${this.#props.label} in ${this.place} (${cause}). Check that the bucket ` +
-        `exists, and that the Google credentials have roles/storage.${body ? 'objectUser' : 'objectViewer'} on it.`,
+      `Cannot ${verb} ${this.#props.label} in ${this.place} (${cause}). Check that the bucket ` +
+        `exists, and that the Google credentials have roles/storage.${role} on it.`,
     );
   }
 }

@@ -94,7 +94,7 @@ export function waitingLayout(waiting: readonly Wait[], truncator = new Truncato
   const groups = new Map<string, string[]>();
   for (const { workload, instances, whole, reason } of waiting) {
     const how = whole
-      ? `the whole change waits for ${nameSome(instances)}. ${reason}`
+      ? `the whole change waits${instances.length > 0 ? ` for ${nameSome(instances)}` : ''}. ${reason}`
       : `the part on ${nameSome(instances)} waits.`;
     groups.set(how, [...(groups.get(how) ?? []), workload]);
   }

@@ -1,6 +1,7 @@
 import { FleetHistory } from '../backend/history';
 import { readStates } from '../backend/stack-state';
 import type { Fleet } from '../fleet/fleet';
+import type { Commit } from '../fleet/record';
 import type { BaseAndHead, Review } from '../fleet/verdict';
 import type { ClusterPlan } from '../lifecycle/plan';
 import type { Context } from '../support/context';
@@ -9,6 +10,7 @@ import { keepMoveEntries } from './allow/moves';
 import { applyAllow } from './allow/overrule';
 import { type AllowStatus, allowStatuses } from './allow/spent';
 import { withLedgerVerdicts } from './delivery';
+import { olderCommit } from './older-commit';
 import { runInventoryRules } from './review';
 import type { ExistingFacts } from './rule';
 import { EXISTING_RULES } from './rules';
@@ -25,15 +27,18 @@ export interface ReviewInput {
    * must not stop the stacks: `refuseDelivery` runs the same guards when each cluster's turn comes.
    */
   readonly clusterPlans?: readonly ClusterPlan[];
+  /** The commit that is being deployed. */
+  readonly commit?: Commit;
 }
 
 /** The review of a deploy, with live facts. A verdict that several bases lead to is said once. */
 export async function reviewDeploy(input: ReviewInput, context: Context): Promise<Review> {
-  const { history, head, bases: [oldest, ...later] = history.bases(), existing, clusterPlans = [] } = input;
+  const { history, head, bases: [oldest, ...later] = history.bases(), existing, clusterPlans = [], commit } = input;
   const review = await runInventoryRules({ base: oldest, head }, context);
   const all = [...review.verdicts];
   for (const base of later) all.push(...(await runInventoryRules({ base, head }, context)).verdicts);
   if (existing) all.push(...EXISTING_RULES.flatMap((rule) => rule(head, existing)));
+  if (commit) all.push(...(await olderCommit(history, commit, context)));
   const distinct = new Map(all.map((verdict) => [`${verdict.level} ${verdict.summary}`, verdict]));
   const allowed = applyAllow({ ...review, verdicts: [...distinct.values()] }, head.allow, allowStatuses(history, head));
   return withLedgerVerdicts(keepMoveEntries(allowed, head), head, clusterPlans);

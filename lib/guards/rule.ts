@@ -4,7 +4,7 @@ import type { Fleet } from '../fleet/fleet';
 import type { Verdict } from '../fleet/verdict';
 import { unaskedInstance } from '../gitlab/errors';
 import type { ClusterPlan } from '../lifecycle/plan';
-import type { Restoration } from '../restore/restore';
+import type { ExistingResources } from '../restore/restore';
 import type { Context } from '../support/context';
 import { RunwayError } from '../support/errors';
 
@@ -30,7 +30,7 @@ export type Facts = <T>(question: Question<T>) => Fact<T>;
 /** A guard on a change to the inventory. It is pure, and is run again whenever the facts that it looked up have arrived. */
 export type Rule = (changes: Changes, facts: Facts) => readonly Verdict[];
 
-export interface ExistingFacts extends Restoration {
+export interface ExistingFacts extends ExistingResources {
   /** Set during a plan by bare `cdktf`, which adds no import blocks to the stack. */
   readonly withoutImports?: { readonly stack: string; readonly hasState: boolean };
 }

@@ -109,7 +109,7 @@ function leftOutOf({ instances }: Pick<PendingWorkload, 'instances'>, { down, un
   return { down: among(down), unselected: among(unselected) };
 }
 
-export function waitsOf(pending: readonly PendingWorkload[], leftOut: LeftOut, rules = WAIT_RULES): Wait[] {
+export function waitsOf(pending: readonly PendingWorkload[], leftOut: LeftOut, rules: readonly WaitRule[]): Wait[] {
   return pending.flatMap((workload): Wait[] => {
     const missing = leftOutOf(workload, leftOut);
     const instances = [...new Set([...missing.down, ...missing.unselected])];
@@ -130,17 +130,11 @@ export function unverifiedWait({ subject, summary }: Verdict, instances: readonl
   return { workload: subject, instances, whole: true, reason: `The guards cannot verify its change. ${summary}` };
 }
 
-/**
- * Takes out the blocks that only lack a live fact, for workloads that `isSetAside` picks. Such a workload is not
- * applied, so it need not stop the others.
- */
-export function withoutUnverified(
-  review: Review,
-  isSetAside: (workload: string) => boolean,
-): { readonly review: Review; readonly unverified: readonly Verdict[] } {
-  const unverified = review.verdicts.filter(
-    ({ level, unasked, subject }) => level === 'blocked' && unasked?.length && isSetAside(subject),
-  );
-  const verdicts = review.verdicts.filter((verdict) => !unverified.includes(verdict));
-  return { review: { ...review, verdicts, blocked: verdicts.some(({ level }) => level === 'blocked') }, unverified };
+/** The instances that are left out, and that a block lacks a fact from. Such a block only makes its workload wait. */
+export function awaitedBy({ level, unasked = [] }: Verdict, leftOut: ReadonlySet<string>): string[] {
+  return level === 'blocked' ? unasked.filter((name) => leftOut.has(name)) : [];
+}
+
+export function withVerdicts(review: Review, verdicts: readonly Verdict[]): Review {
+  return { ...review, verdicts, blocked: verdicts.some(({ level }) => level === 'blocked') };
 }

@@ -1,5 +1,6 @@
 import { HOME_VARIABLE } from '../fleet/fleet';
 import type { Attributes } from '../terraform/config';
+import type { StackError } from '../terraform/errors';
 
 /* What Terraform's error about one resource means for the inventory. The table of resource types picks among these. */
 
@@ -17,7 +18,7 @@ export interface Diagnosis {
 }
 
 /** Takes the resource's attributes in the configuration. It gives nothing for an error that it does not know. */
-export type Diagnose = (attributes: Attributes, error: string) => Diagnosis | undefined;
+export type Diagnose = (attributes: Attributes, error: StackError) => Diagnosis | undefined;
 
 /** What a Google resource lives in, and is deleted with. */
 export interface GoogleParent {
@@ -26,10 +27,11 @@ export interface GoogleParent {
   readonly name: string;
 }
 
-const NOT_FOUND = /\b404\b|not found|couldn't find/i;
+const isNotFound = ({ status, message }: StackError): boolean =>
+  status === 404 || /not found|couldn't find/i.test(message);
 
 export const missingUser: Diagnose = ({ username }, error) => {
-  if (!NOT_FOUND.test(error)) return undefined;
+  if (!isNotFound(error)) return undefined;
   const value = String(username);
   return {
     cause: `GitLab has no user "${value}". The account was deleted or renamed, or the name is misspelled.`,
@@ -39,7 +41,7 @@ export const missingUser: Diagnose = ({ username }, error) => {
 };
 
 export const missingGroup: Diagnose = ({ full_path: path }, error) => {
-  if (!NOT_FOUND.test(error)) return undefined;
+  if (!isNotFound(error)) return undefined;
   const value = String(path);
   return {
     cause: `GitLab has no group "${value}" that the token can see. It was deleted or moved, or the token is no member of it.`,
@@ -49,7 +51,7 @@ export const missingGroup: Diagnose = ({ full_path: path }, error) => {
 };
 
 export const missingServiceProject: Diagnose = ({ target_project_id: id }, error) => {
-  if (!NOT_FOUND.test(error)) return undefined;
+  if (!isNotFound(error)) return undefined;
   const value = String(id);
   return {
     cause: `GitLab has no service project ${value} that the token can see. It was deleted, or the token is no member of it.`,
@@ -62,12 +64,12 @@ export const missingServiceProject: Diagnose = ({ target_project_id: id }, error
 
 /** The home guard's own message says what the variable holds and what to do, one sentence after the other. */
 export const wrongHome: Diagnose = ({ key }, error) => {
-  const [, cause, fix] = /postcondition failed[^]*\n(.*?, but .*?\.) (.*)$/.exec(error.trim()) ?? [];
+  const [, cause, fix] = /postcondition failed[^]*\n(.*?, but .*?\.) (.*)$/.exec(error.message.trim()) ?? [];
   return key === HOME_VARIABLE && cause && fix ? { cause, fix } : undefined;
 };
 
-export function refusedByGoogle({ kind, name: value }: GoogleParent, error: string): Diagnosis | undefined {
-  if (!/\b403\b/.test(error)) return undefined;
+export function refusedByGoogle({ kind, name: value }: GoogleParent, { status }: StackError): Diagnosis | undefined {
+  if (status !== 403) return undefined;
   const cause = `Google refuses access to the ${kind} ${value}. It was deleted, or the credentials lack a role there.`;
   if (kind === 'account') {
     return {

@@ -1,5 +1,5 @@
 import { addressOf, type StackState, type StateResource } from '../backend/stack-state';
-import type { InstanceConfig } from '../cdktf/inspect';
+import type { InstanceConfig } from '../cdktf/instance-stack';
 import type { Fleet, Instance } from '../fleet/fleet';
 import { findInstance, placementOn, projectPathOn } from '../fleet/lookup';
 import type { Clients } from '../gitlab/client';
@@ -9,6 +9,7 @@ import { RunwayError } from '../support/errors';
 import { deploymentProjectAddress, workloadOfAddress } from '../terraform/addresses';
 import { declaredIn } from '../terraform/config';
 import type { GoogleParent } from './diagnoses';
+import type { Attempt } from './lookup';
 import { findMissingProjects } from './missing-projects';
 import { resourceTypeOf } from './resource-types';
 
@@ -26,14 +27,16 @@ export interface Gone {
   readonly doubt?: string;
 }
 
-export interface StackInScope extends InstanceConfig {
+export interface StackToSearch extends InstanceConfig {
   /** The workloads to ask about. The default is those in `config`, and those that have left its instance. */
   readonly workloads?: ReadonlySet<string>;
+  /** For a slice, whether an address is in it. */
+  readonly holds?: (address: string) => boolean;
 }
 
 /** The managed resources in a stack's state, for each workload in scope. */
 function resourcesInScope(
-  { instance, config, state, workloads }: StackInScope,
+  { instance, config, state, workloads }: StackToSearch,
   fleet: Fleet,
 ): Map<string, StateResource[]> {
   const declared = new Set([...declaredIn(config).keys()].map(workloadOfAddress));
@@ -121,9 +124,10 @@ async function goneInGoogle(
 /** It only reads: one request for every hundred deployment projects in scope, and a few for each that is missing. */
 export async function findGone(
   fleet: Fleet,
-  stacks: readonly StackInScope[],
+  stacks: readonly StackToSearch[],
   clients: Clients,
   google: Google | undefined,
+  attempt: Attempt,
 ): Promise<Gone[]> {
   const answers = new Map<string, ReturnType<typeof askGoogle>>();
   const ask = async (parent: GoogleParent): ReturnType<typeof askGoogle> => {
@@ -133,15 +137,18 @@ export async function findGone(
   const lookups = stacks.flatMap((stack) => {
     const resources = resourcesInScope(stack, fleet);
     return [
-      goneProjects(findInstance(fleet.platform, stack.instance), resources, clients),
+      attempt(stack.instance, undefined, () =>
+        goneProjects(findInstance(fleet.platform, stack.instance), resources, clients),
+      ),
       goneInGoogle(stack, resources, ask),
     ];
   });
-  return (await Promise.all(lookups)).flat();
+  return (await Promise.all(lookups)).flatMap((gone) => gone ?? []);
 }
 
 /** A stack's state as it will be once what is gone has been dropped from it. */
 export function withoutGone({ instance, state }: InstanceConfig, gone: readonly Gone[]): StackState {
   const dropped = new Set(gone.flatMap((each) => (each.instance === instance ? each.addresses : [])));
+  if (dropped.size === 0) return state;
   return { ...state, resources: state.resources.filter((each) => !dropped.has(addressOf(each))) };
 }

@@ -1,6 +1,9 @@
 import { MANAGED_MARK } from '../fleet/fleet';
 import type { GitLab } from '../gitlab/client';
-import type { Google } from '../google/client';
+import { GitLabError } from '../gitlab/errors';
+import { GoogleError, type Google } from '../google/client';
+import { RunwayError } from '../support/errors';
+import type { StackError } from '../terraform/errors';
 import type { PendingResources, ResourceBlock } from './pending';
 
 /** What a lookup has found in GitLab or Google. */
@@ -35,3 +38,24 @@ export function hasManagedMark(description: string | undefined): boolean {
 
 /** In place of a lookup, for a grant. */
 export const ADDITIVE = { notNeeded: 'Granting a role a second time changes nothing.' };
+
+/** An expected failure of the provisioner's own request, in the form of Terraform's. Any other is thrown on. */
+export function errorOf(error: unknown, addresses: readonly string[] = []): StackError {
+  if (!(error instanceof RunwayError)) throw error;
+  const status = error instanceof GitLabError || error instanceof GoogleError ? error.status : undefined;
+  const hasNoReply = error instanceof GitLabError && error.unavailable && status === undefined;
+  const isDisabled = error instanceof GoogleError && error.disabledService;
+  return {
+    addresses,
+    message: error.message,
+    status,
+    cause: hasNoReply ? 'no reply' : isDisabled ? 'api disabled' : undefined,
+  };
+}
+
+/** Runs one lookup. If it fails, the failure is noted against its workload, or else its stack, and it gives nothing. */
+export type Attempt = <T>(
+  instance: string,
+  workload: string | undefined,
+  work: () => Promise<T>,
+) => Promise<T | undefined>;

@@ -1,5 +1,5 @@
 import { addressOf } from '../backend/stack-state';
-import type { InstanceConfig } from '../cdktf/inspect';
+import type { InstanceConfig } from '../cdktf/instance-stack';
 import { HOME_VARIABLE, type Fleet, type Platform, type ResolvedWorkload } from '../fleet/fleet';
 import { findInstance, placementOn, projectPathOn } from '../fleet/lookup';
 import type { Clients } from '../gitlab/client';
@@ -8,6 +8,7 @@ import { readVariable } from '../gitlab/variables';
 import { mapConcurrently } from '../support/concurrency';
 import { RunwayError } from '../support/errors';
 import { deploymentProjectAddress, workloadResourceName } from '../terraform/addresses';
+import type { Attempt } from './lookup';
 
 /** A project that deploys a workload which is about to get a home on another instance. */
 export interface OtherHome {
@@ -35,6 +36,7 @@ export async function findOtherHomes(
   { workloads, platform }: Fleet,
   stacks: readonly InstanceConfig[],
   clients: Clients,
+  attempt: Attempt,
 ): Promise<OtherHome[]> {
   const held = new Map(stacks.map(({ instance, state }) => [instance, new Set(state.resources.map(addressOf))]));
   const getsHome = ({ name, home, migratingFrom }: ResolvedWorkload): boolean => {
@@ -55,8 +57,10 @@ export async function findOtherHomes(
         ([instance, addresses]) =>
           instance !== workload.home && (placementOn(workload, instance) ?? addresses.has(project)),
       )
-      .map(([instance]) => ({ workload: workload.name, instance }));
+      .map(([instance]) => ({ workload: workload.name, instance, home: workload.home }));
   });
-  const isHome = await mapConcurrently(candidates, (candidate) => namesItself(candidate, platform, clients));
-  return candidates.filter((_, index) => isHome[index]);
+  const isHome = await mapConcurrently(candidates, ({ home, ...candidate }) =>
+    attempt(home, candidate.workload, () => namesItself(candidate, platform, clients)),
+  );
+  return candidates.flatMap(({ workload, instance }, index) => (isHome[index] ? { workload, instance } : []));
 }

@@ -1,5 +1,6 @@
 import { accountEmail, accountName } from '../fleet/accounts';
 import type { Attributes } from '../terraform/config';
+import type { StackError } from '../terraform/errors';
 import {
   missingGroup,
   missingServiceProject,
@@ -165,7 +166,7 @@ export function resourceTypeOf(address: string): ResourceType | undefined {
 const DATA_SOURCES: Readonly<Record<string, Diagnose>> = { gitlab_user: missingUser, gitlab_group: missingGroup };
 
 /** What an error about a resource or a data source means, if it is one of those that are known. */
-export function diagnose(address: string, attributes: Attributes, error: string): Diagnosis | undefined {
+export function diagnose(address: string, attributes: Attributes, error: StackError): Diagnosis | undefined {
   const [first, second = ''] = address.split('.');
   if (first === 'data') return DATA_SOURCES[second]?.(attributes, error);
   const type = resourceTypeOf(address);

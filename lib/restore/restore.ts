@@ -1,26 +1,30 @@
 import pLimit from 'p-limit';
 import { addressOf } from '../backend/stack-state';
-import type { InstanceConfig } from '../cdktf/inspect';
+import type { InstanceConfig } from '../cdktf/instance-stack';
 import type { Fleet, Platform } from '../fleet/fleet';
 import { projectPathOn } from '../fleet/lookup';
 import { gitlabClients, type Clients } from '../gitlab/client';
+import { GitLabError } from '../gitlab/errors';
 import { findProject } from '../gitlab/projects';
 import { listStates, type ListedState } from '../gitlab/state-list';
 import { Google } from '../google/client';
 import { isBackup } from '../migration/names';
 import type { Context } from '../support/context';
 import { workloadOfAddress } from '../terraform/addresses';
-import type { Import } from '../terraform/config';
-import { findGone, withoutGone, type Gone, type StackInScope } from './gone';
-import type { LookupContext, LookupResult } from './lookup';
+import type { ImportBlock } from '../terraform/config';
+import { isOutage, type StackError } from '../terraform/errors';
+import { findDropped, type Dropped } from './dropped';
+import { findGone, withoutGone, type Gone, type StackToSearch } from './gone';
+import { errorOf, type Attempt, type LookupContext, type LookupResult } from './lookup';
 import { findOtherHomes, type OtherHome } from './other-homes';
 import { knownValue, PendingResources } from './pending';
 import { RESOURCE_TYPES } from './resource-types';
+import { findUnrecorded } from './unrecorded';
 
 const LOOKUPS_AT_ONCE = 8;
 
 /** Something that Terraform is about to create, and that exists already. */
-export interface ExistingResource extends Import, LookupResult {
+export interface ExistingResource extends ImportBlock, LookupResult {
   /** Its Terraform resource type. */
   readonly type: string;
   readonly instance: string;
@@ -32,14 +36,29 @@ export interface ExistingResource extends Import, LookupResult {
 export type StatesByInstance = ReadonlyMap<string, readonly ListedState[]>;
 
 /** What exists already of all that the stacks are about to create. */
-export interface Restoration {
+export interface ExistingResources {
   readonly found: readonly ExistingResource[];
   /** The Terraform states of each workload whose home project is to be restored or adopted. */
   readonly states: ReadonlyMap<string, StatesByInstance>;
   readonly otherHomes: readonly OtherHome[];
   /** What the states hold and no longer exists. The rest is found as if they held none of it. */
   readonly gone: readonly Gone[];
+  /** The names of what a finished deploy has made, although there is no record of one. */
+  readonly unrecorded: readonly string[];
+  readonly dropped: readonly Dropped[];
+  /** The lookups that failed. One without a workload stops its whole stack. */
+  readonly errors: readonly { readonly instance: string; readonly workload?: string; readonly error: StackError }[];
 }
+
+export const NOTHING_EXISTS: ExistingResources = {
+  found: [],
+  states: new Map(),
+  otherHomes: [],
+  gone: [],
+  unrecorded: [],
+  dropped: [],
+  errors: [],
+};
 
 async function statesOf(name: string, { instances }: Platform, clients: Clients): Promise<StatesByInstance> {
   const byInstance = new Map<string, ListedState[]>();
@@ -73,7 +92,11 @@ function addressesInStates(
 }
 
 /** Runs each type's lookup on the resources that one stack is about to create. */
-async function lookUpStack(instance: string, context: Omit<LookupContext, 'idOf'>): Promise<ExistingResource[]> {
+async function lookUpStack(
+  instance: string,
+  context: Omit<LookupContext, 'idOf'>,
+  attempt: Attempt,
+): Promise<ExistingResource[]> {
   const { pending } = context;
   const found = new Map<string, ExistingResource>();
   const idOf = (address: string): string | undefined =>
@@ -83,7 +106,11 @@ async function lookUpStack(instance: string, context: Omit<LookupContext, 'idOf'
     if ('notNeeded' in lookUp) continue;
     const find = lookUp({ ...context, idOf });
     const resources = pending.ofType(type);
-    const results = await Promise.all(resources.map((resource) => limit(find, resource)));
+    const results = await Promise.all(
+      resources.map((resource) =>
+        limit(() => attempt(instance, workloadOfAddress(resource.address), () => find(resource))),
+      ),
+    );
     resources.forEach(({ address: to }, index) => {
       const result = results[index];
       if (result) found.set(to, { ...result, to, type, instance });
@@ -95,14 +122,24 @@ async function lookUpStack(instance: string, context: Omit<LookupContext, 'idOf'
 /** It only reads. Of what the states hold, it asks only whether it is gone. */
 export async function lookUpExisting(
   fleet: Fleet,
-  inScope: readonly StackInScope[],
+  searched: readonly StackToSearch[],
   context: Context,
   ask = { google: true },
-): Promise<Restoration> {
+): Promise<ExistingResources> {
   const clients = gitlabClients(fleet.platform.instances, context);
   const google = ask.google ? new Google(context.env) : undefined;
-  const gone = await findGone(fleet, inScope, clients, google);
-  const stacks = inScope.map((stack) => ({ ...stack, state: withoutGone(stack, gone) }));
+  const errors: ExistingResources['errors'][number][] = [];
+  const attempt: Attempt = async (instance, workload, work) => {
+    if (errors.some((each) => each.instance === instance && [undefined, workload].includes(each.workload)))
+      return undefined;
+    return work().catch((cause: unknown) => {
+      const error = errorOf(cause);
+      const isElsewhere = cause instanceof GitLabError && cause.instance !== instance;
+      return void errors.push({ instance, workload: isOutage(error) && !isElsewhere ? undefined : workload, error });
+    });
+  };
+  const gone = await findGone(fleet, searched, clients, google, attempt);
+  const stacks = searched.map((stack) => ({ ...stack, state: withoutGone(stack, gone) }));
   const byStack = stacks.map(({ instance, config, state }) => ({
     instance,
     pending: new PendingResources(config, state),
@@ -112,11 +149,12 @@ export async function lookUpExisting(
       pending.ofType('gitlab_project').map(({ address }) => `${instance} ${workloadOfAddress(address)}`),
     ),
   );
-  const managedAt = addressesInStates(stacks);
   const lookups = byStack.map(({ instance, pending }) =>
-    lookUpStack(instance, { gitlab: clients(instance), google, pending }),
+    lookUpStack(instance, { gitlab: clients(instance), google, pending }, attempt),
   );
-  const found = (await Promise.all(lookups)).flat().map((each) => ({ ...each, managedAt: managedAt(each) }));
+  const results = (await Promise.all(lookups)).flat();
+  const managedAt = addressesInStates(results.length > 0 ? stacks : []);
+  const found = results.map((each) => ({ ...each, managedAt: managedAt(each) }));
   const withProject = new Set(
     found.filter(({ type }) => type === 'gitlab_project').map(({ to }) => workloadOfAddress(to)),
   );
@@ -127,29 +165,29 @@ export async function lookUpExisting(
   );
   const limit = pLimit(LOOKUPS_AT_ONCE);
   const states = returning.map(
-    async ({ name }) => [name, await limit(statesOf, name, fleet.platform, clients)] as const,
+    async ({ name, home }) =>
+      [
+        name,
+        (await limit(() => attempt(home, name, () => statesOf(name, fleet.platform, clients)))) ?? new Map(),
+      ] as const,
   );
   return {
     found,
     states: new Map(await Promise.all(states)),
-    otherHomes: await findOtherHomes(fleet, stacks, clients),
+    otherHomes: await findOtherHomes(fleet, stacks, clients, attempt),
     gone,
-  };
-}
-
-/** The part of a restoration that is shared, or is about the workloads that `keeps` picks. */
-export function restorationFor(all: Restoration, keeps: (workload: string) => boolean): Restoration {
-  const isKept = (workload: string | undefined): boolean => workload === undefined || keeps(workload);
-  return {
-    found: all.found.filter(({ to }) => isKept(workloadOfAddress(to))),
-    states: new Map([...all.states].filter(([workload]) => keeps(workload))),
-    otherHomes: all.otherHomes.filter(({ workload }) => keeps(workload)),
-    gone: all.gone.filter(({ workload }) => keeps(workload)),
+    unrecorded: await findUnrecorded(fleet, stacks, found, clients, attempt),
+    dropped: stacks.flatMap(findDropped),
+    errors,
   };
 }
 
 /** The import blocks of one stack. Until it is revived, a deleted pool cannot be imported, and is planned as new. */
-export function importsOf({ found }: Restoration, stack: string, { revived }: { readonly revived: boolean }): Import[] {
+export function importsOf(
+  { found }: ExistingResources,
+  stack: string,
+  { revived }: { readonly revived: boolean },
+): ImportBlock[] {
   return found
     .filter(({ instance, dormant }) => instance === stack && (revived || dormant !== 'deleted'))
     .map(({ to, id }) => ({ to, id }));

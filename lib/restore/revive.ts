@@ -1,16 +1,15 @@
-import { addressOf, type StackState } from '../backend/stack-state';
-import type { Stack } from '../cdktf/app';
-import type { InstanceConfig } from '../cdktf/inspect';
-import { initStack } from '../cdktf/planning';
+import { addressOf, type StackState, type StateResource } from '../backend/stack-state';
+import type { InstanceConfig } from '../cdktf/instance-stack';
 import type { Instance } from '../fleet/fleet';
 import { gitlabFor, type GitLab } from '../gitlab/client';
 import { unarchiveProject } from '../gitlab/projects';
 import { Google } from '../google/client';
 import type { Context } from '../support/context';
-import { terraform } from '../terraform/run';
+import { workloadOfAddress } from '../terraform/addresses';
+import { withoutGone } from './gone';
 import { undelete } from './google';
 import { isIrreplaceable, resourceTypeOf } from './resource-types';
-import type { Restoration } from './restore';
+import type { ExistingResources } from './restore';
 
 /** The paths of the projects that a stack holds and still wants, but that someone has archived. */
 async function archivedByHand(gitlab: GitLab, group: string, { config, state }: InstanceConfig): Promise<string[]> {
@@ -32,13 +31,15 @@ async function archivedByHand(gitlab: GitLab, group: string, { config, state }: 
  */
 export async function revive(
   instance: Instance,
-  stack: InstanceConfig,
-  { found }: Restoration,
+  stack: InstanceConfig & { readonly holds: (address: string) => boolean },
+  { found }: ExistingResources,
   context: Context,
 ): Promise<void> {
   const gitlab = gitlabFor(instance, context);
   const dormant = (how: string): string[] =>
-    found.filter((each) => each.instance === instance.name && each.dormant === how).map(({ name }) => name);
+    found
+      .filter((each) => each.instance === instance.name && each.dormant === how && stack.holds(each.to))
+      .map(({ name }) => name);
 
   for (const path of [...dormant('archived'), ...(await archivedByHand(gitlab, instance.deploymentsGroup, stack))]) {
     context.progress(`Unarchiving ${path} on ${instance.name}`);
@@ -50,14 +51,30 @@ export async function revive(
   }
 }
 
-/** A create that fails after its first request, as under a rate limit, leaves the resource marked for replacement. */
-export async function untaintResources(stack: Stack, { resources }: StackState, context: Context): Promise<void> {
-  const isKept = (address: string): boolean =>
-    isIrreplaceable(address) && !resourceTypeOf(address)?.replacedIfUnfinished;
-  const tainted = resources.filter((each) => isKept(addressOf(each)) && each.instances[0]?.status);
-  if (tainted.length > 0) await initStack(stack, context);
-  for (const address of tainted.map(addressOf)) {
-    context.progress(`Keeping ${address}, which an earlier deploy left unfinished`);
-    await terraform(['untaint', address], { cwd: stack.folder, env: context.env });
-  }
+/**
+ * The state as Terraform must find it for these workloads. What no longer exists is dropped, since the providers can
+ * neither refresh nor destroy it. And a create that fails after its first request, as under a rate limit, leaves its
+ * resource marked for replacement, which would lose a project or an account.
+ */
+export function repaired(
+  stack: InstanceConfig,
+  workloads: ReadonlySet<string>,
+  { gone }: ExistingResources,
+): StackState {
+  const state = withoutGone(
+    stack,
+    gone.filter(({ workload }) => workloads.has(workload)),
+  );
+  const isUnfinished = (resource: StateResource): boolean => {
+    if (!resource.instances[0]?.status) return false;
+    const address = addressOf(resource);
+    const workload = workloadOfAddress(address);
+    const isKept = isIrreplaceable(address) && !resourceTypeOf(address)?.replacedIfUnfinished;
+    return isKept && (workload === undefined || workloads.has(workload));
+  };
+  if (!state.resources.some(isUnfinished)) return state;
+  const resources = state.resources.map((each) =>
+    isUnfinished(each) ? { ...each, instances: each.instances.map(({ status, ...instance }) => instance) } : each,
+  );
+  return { ...state, resources };
 }

@@ -6,7 +6,7 @@ import { knownValue } from './pending';
 /* What Google's errors about services, repositories and secrets mean. */
 
 export const disabledApi: Diagnose = ({ project }, error) => {
-  const api = error.includes('SERVICE_DISABLED') && /"service":\s*"(\S+?)"/.exec(error)?.[1];
+  const api = error.cause === 'api disabled' && /"service":\s*"(\S+?)"/.exec(error.message)?.[1];
   if (!api) return undefined;
   return {
     cause: `The API ${api} is not enabled in the Google project ${String(project)}.`,
@@ -15,17 +15,20 @@ export const disabledApi: Diagnose = ({ project }, error) => {
 };
 
 export const missingPollRole: Diagnose = ({ project, role }, error) => {
-  if (!String(role).endsWith(`/roles/${POLL_OPERATIONS.id}`) || !/\b400\b.*\bRole\b/is.test(error)) return undefined;
+  if (
+    !String(role).endsWith(`/roles/${POLL_OPERATIONS.id}`) ||
+    error.status !== 400 ||
+    !/\bRole\b/i.test(error.message)
+  )
+    return undefined;
   return {
     cause: `The Google project ${String(project)} lacks the custom role ${POLL_OPERATIONS.id}, which every service needs.`,
     fix: '`runway doctor` prints the command that creates it. Run that, and deploy again.',
   };
 };
 
-export const CANNOT_ACT_AS = /iam\.serviceaccounts\.actAs/i;
-
 export const cannotActAsRuntime: Diagnose = ({ project }, error) =>
-  CANNOT_ACT_AS.test(error)
+  error.cause === 'cannot act as'
     ? {
         cause: 'The credentials may not create a service that runs as its runtime account.',
         fix: `Grant them \`roles/iam.serviceAccountUser\` on the Google project ${String(project)}, and deploy again.`,
@@ -33,7 +36,7 @@ export const cannotActAsRuntime: Diagnose = ({ project }, error) =>
     : undefined;
 
 export const publicRefused: Diagnose = ({ member, project }, error) =>
-  member === 'allUsers' && /permitted customer|allowedPolicyMemberDomains/.test(error)
+  member === 'allUsers' && /permitted customer|allowedPolicyMemberDomains/.test(error.message)
     ? {
         cause: `Domain-restricted sharing forbids public services in the Google project ${String(project)}.`,
         fix: 'Have the organization exempt the project from that policy, or remove `public: true`, and deploy again.',
@@ -45,7 +48,7 @@ export const publicRefused: Diagnose = ({ member, project }, error) =>
 export function missingTarget(label: string, key: string): Diagnose {
   return (attributes, error) => {
     const id = knownValue(attributes[key]);
-    if (!id || !/\b404\b/.test(error)) return undefined;
+    if (!id || error.status !== 404) return undefined;
     const region = knownValue(attributes.location);
     const publisher = id.endsWith('-exports') ? ' If the workload that exports it has failed too, fix that first.' : '';
     return {

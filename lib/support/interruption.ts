@@ -12,8 +12,8 @@ export async function deferringSignals<T>(
 ): Promise<T> {
   const controller = new AbortController();
   const stop = (name: NodeJS.Signals): void => {
-    warn(`Got ${name}. The job stops once the running step has ended and the state is stored.`);
-    controller.abort(new RunwayError(`The job was stopped by ${name}. Retry it to finish the deployment.`));
+    warn(`Got ${name}. Stopping once the running step has ended and the state is stored.`);
+    controller.abort(new RunwayError(`The run was stopped by ${name}. Run it again to finish.`));
   };
   for (const name of SIGNALS) process.on(name, stop);
   try {

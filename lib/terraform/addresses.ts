@@ -48,6 +48,14 @@ export function isRevisionResource(address: string): boolean {
   return address.startsWith('terraform_data.') && address.endsWith(`_${REVISION_ID}`);
 }
 
+/** The name of the resource that refuses to be destroyed, and so stops the destruction of a whole stack. */
+export const DESTROY_GUARD = 'runway_destroy_guard';
+
+/** Whether a resource exists only in the state, for the provisioner's own use. Reports leave these out. */
+export function isBookkeeping(address: string): boolean {
+  return isRevisionResource(address) || address.startsWith(`terraform_data.${DESTROY_GUARD}`);
+}
+
 /** The data source that runs the guards in every instance stack. */
 export const GUARDS = { type: 'external', name: 'runway_guards', address: 'data.external.runway_guards' } as const;
 

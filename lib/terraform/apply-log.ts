@@ -1,14 +1,9 @@
 import { z } from 'zod';
-import { isRevisionResource } from './addresses';
+import { isBookkeeping } from './addresses';
+import { classifyError, type StackError } from './errors';
 
 /** The addresses that an apply reported as done. */
 export type Applied = Record<'imported' | 'created' | 'updated' | 'destroyed', string[]>;
-
-export interface ApplyError {
-  /** The resources or data sources that it may be about. There are none for an error of the backend or a provider. */
-  readonly addresses: readonly string[];
-  readonly message: string;
-}
 
 export function nothingApplied(): Applied {
   return { imported: [], created: [], updated: [], destroyed: [] };
@@ -46,12 +41,13 @@ function addressIn({ address, snippet }: NonNullable<ApplyEvent['diagnostic']>):
   return address ?? /^(?:resource\.|(?=data\.))((?:data\.)?\w+\.[\w-]+)/.exec(snippet?.context ?? '')?.[1];
 }
 
-/** What `terraform apply -json` has reported so far. Its events name resources, and never hold their values. */
+/** What `terraform plan -json` or `apply -json` has reported so far. Its events name resources, and never hold their values. */
 export class ApplyLog {
   readonly applied = nothingApplied();
-  /** Whether the plan passed, so that Terraform went on to apply whatever it could. */
-  planned = false;
+  /** The resources that the plan changes, imports or moves. */
+  readonly planned: string[] = [];
   #summarized = false;
+  readonly #imports: string[] = [];
   readonly #errors: { readonly address?: string; readonly message: string }[] = [];
   readonly #unfinished = new Set<string>();
 
@@ -61,13 +57,18 @@ export class ApplyLog {
     if (!event) return { text: line };
     const { type, hook, change, diagnostic } = event;
     // A plan that fails halfway has a summary too, so only what follows the summary shows that it passed.
-    if (this.#summarized && ['apply_start', 'change_summary'].includes(type)) this.planned = true;
+    if (this.#summarized && ['apply_start', 'change_summary'].includes(type)) {
+      this.applied.imported.push(...this.#imports.splice(0));
+    }
     if (type === 'change_summary') this.#summarized = true;
-    if (type === 'planned_change' && change?.importing) this.applied.imported.push(change.resource.addr);
+    if (type === 'planned_change' && change && change.action !== 'read' && !isBookkeeping(change.resource.addr)) {
+      this.planned.push(change.resource.addr);
+      if (change.importing) this.#imports.push(change.resource.addr);
+    }
     if (hook && type.endsWith('_start')) this.#unfinished.add(hook.resource.addr);
     if (hook && type.endsWith('_complete')) this.#unfinished.delete(hook.resource.addr);
     const verb = type === 'apply_complete' && VERBS[hook?.action ?? ''];
-    if (verb && hook && !isRevisionResource(hook.resource.addr)) this.applied[verb].push(hook.resource.addr);
+    if (verb && hook && !isBookkeeping(hook.resource.addr)) this.applied[verb].push(hook.resource.addr);
     if (!diagnostic) return { event, text: event['@message'] };
 
     const address = addressIn(diagnostic);
@@ -77,9 +78,9 @@ export class ApplyLog {
   }
 
   /** An error about a resource that has left the configuration has no address. It is one that started and never ended. */
-  get errors(): ApplyError[] {
+  get errors(): StackError[] {
     const named = new Set(this.#errors.map(({ address }) => address));
     const unexplained = [...this.#unfinished].filter((address) => !named.has(address));
-    return this.#errors.map(({ address, message }) => ({ addresses: address ? [address] : unexplained, message }));
+    return this.#errors.map(({ address, message }) => classifyError(message, address ? [address] : unexplained));
   }
 }

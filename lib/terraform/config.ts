@@ -5,6 +5,8 @@ export type Blocks = Readonly<Record<string, Readonly<Record<string, Attributes>
 
 /** A synthesized stack, in Terraform's JSON syntax. */
 export interface Config {
+  /** A comment to Terraform. An instance stack says in it what of itself, outside the workloads, is the provisioner's. */
+  readonly '//'?: { readonly provisioned?: readonly string[] };
   readonly terraform?: Attributes;
   readonly provider?: Readonly<Record<string, readonly Attributes[]>>;
   readonly module?: Blocks[string];
@@ -12,10 +14,11 @@ export interface Config {
   readonly data?: Blocks;
   readonly locals?: Attributes;
   readonly output?: Attributes;
-  readonly import?: readonly Import[];
+  readonly import?: readonly ImportBlock[];
+  readonly moved?: readonly { readonly from: string; readonly to: string }[];
 }
 
-export interface Import {
+export interface ImportBlock {
   /** A resource's address. */
   readonly to: string;
   readonly id: string;

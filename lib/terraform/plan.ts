@@ -43,15 +43,6 @@ const plan = z.object({
 const planChecks = z.object({
   checks: z.array(z.object({ status: z.string(), address: z.object({ to_display: z.string() }) })).optional(),
 });
-const errorEvent = z.object({
-  diagnostic: z.object({
-    severity: z.literal('error'),
-    summary: z.string(),
-    detail: z.string().optional(),
-    address: z.string().optional(),
-  }),
-});
-const event = z.object({ type: z.string() });
 type ResourceChange = z.infer<typeof plannedResource>['change'];
 
 function actionOf({ actions, importing }: ResourceChange): Action | undefined {
@@ -97,26 +88,6 @@ export function parsePlan(json: string): Change[] {
       ];
     })
     .sort((a, b) => (a.address < b.address ? -1 : 1));
-}
-
-/** The events in the output of `terraform plan -json` that match a schema. */
-function eventsIn<T>(output: string, shape: z.ZodType<T>): T[] {
-  return output.split('\n').flatMap((line) => shape.safeParse(parseJson(line)).data ?? []);
-}
-
-/** Whether `terraform plan -json` ran to its summary, and announced no change, import or move on the way. */
-export function plansNothing(output: string): boolean {
-  const types = new Set(eventsIn(output, event).map(({ type }) => type));
-  return types.has('change_summary') && !types.has('planned_change');
-}
-
-/** The errors in the output of `terraform plan -json`. */
-export function planErrors(output: string): string {
-  return eventsIn(output, errorEvent)
-    .map(({ diagnostic: { summary, address, detail } }) =>
-      [`Error: ${summary}`, address && `  with ${address}`, detail].filter(Boolean).join('\n'),
-    )
-    .join('\n\n');
 }
 
 /** The changes in a saved plan file. */

@@ -20,7 +20,7 @@ export interface ResourceHandler {
 }
 
 function refuse(message: string): never {
-  throw new ProviderError(message);
+  throw new ProviderError(`Error ${message}`);
 }
 
 function gitlabResources(gitlab: SandboxGitLab): Record<string, ResourceHandler> {

@@ -1,30 +1,26 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { readStackState } from '../../../lib/backend/stack-state';
-import type { Stack } from '../../../lib/cdktf/app';
-import type { ApplyResult } from '../../../lib/cdktf/deploy';
-import { narrow, onlyWorkloads } from '../../../lib/cdktf/narrowing';
+import { readStates } from '../../../lib/backend/stack-state';
+import type { TerraformRun } from '../../../lib/cdktf/folder';
+import type { ApplyResult, SynthesizedStack, Tools } from '../../../lib/cdktf/tools';
 import { deploy, type DeployOptions } from '../../../lib/deploy/deploy';
-import type { Deployer, InstanceApply } from '../../../lib/deploy/deployer';
-import { resultOf } from '../../../lib/deploy/instance-stack';
 import { deployExitCode, type DeployReport } from '../../../lib/deploy/report';
 import type { Fleet } from '../../../lib/fleet/fleet';
-import { findInstance, findWorkload } from '../../../lib/fleet/lookup';
+import { findWorkload } from '../../../lib/fleet/lookup';
 import { MOVE_VARIABLE, parseMove, projectLocations } from '../../../lib/fleet/move';
-import { PARTIAL_VARIABLE } from '../../../lib/fleet/partial';
 import { gitlabClients } from '../../../lib/gitlab/client';
 import { runMoveSteps } from '../../../lib/migration/run';
 import { unlockLiveHome } from '../../../lib/migration/unlock';
-import { importsOf } from '../../../lib/restore/restore';
-import { revive } from '../../../lib/restore/revive';
+import { errorOf } from '../../../lib/restore/lookup';
 import type { Context } from '../../../lib/support/context';
 import { RunwayError } from '../../../lib/support/errors';
+import { isBookkeeping } from '../../../lib/terraform/addresses';
 import { nothingApplied } from '../../../lib/terraform/apply-log';
 import { startSandbox, type Sandbox } from '../../../sandbox/sandbox';
 import { fleetOf } from '../../support/inventory';
 import { stacksOf } from '../../support/synth';
 import { scratchFolder } from '../../support/world';
-import { ModelTerraform, type TerraformRun } from './terraform';
+import { ModelTerraform } from './terraform';
 
 /** The commands that a scenario gives. The model has them, and so has a world with the real tools. */
 export interface Provisioner {
@@ -40,18 +36,15 @@ export interface Provisioner {
   drift(): Promise<string[]>;
 }
 
-type Synthesized = Stack & { readonly config: any };
-const synthesized = new Map<string, Synthesized[]>();
+const synthesized = new Map<string, SynthesizedStack[]>();
 const MOST_KEPT = 500;
 
-function synthesizeOnce(fleet: Fleet, only?: readonly string[]): Synthesized[] {
+function synthesizeOnce(fleet: Fleet, only?: readonly string[]): SynthesizedStack[] {
   const key = JSON.stringify([fleet, only]);
   if (!synthesized.has(key)) {
     if (synthesized.size === MOST_KEPT) synthesized.clear();
-    const stacks = Object.entries(stacksOf(fleet, { [PARTIAL_VARIABLE]: only?.join() })).map(([name, stack]) => ({
-      name,
-      folder: name,
-      dependencies: stack.dependencies.map(({ node }) => node.id),
+    const stacks = Object.entries(stacksOf(fleet, {}, { only })).map(([name, stack]) => ({
+      stack: { name, folder: name, dependencies: stack.dependencies.map(({ node }) => node.id) },
       config: JSON.parse(JSON.stringify(stack.toTerraform())),
     }));
     synthesized.set(key, stacks);
@@ -60,9 +53,9 @@ function synthesizeOnce(fleet: Fleet, only?: readonly string[]): Synthesized[] {
 }
 
 /** The product's own `deploy`, stacks, guards and migration steps in this process. Only Terraform is a model. */
-export class ModelProvisioner implements Provisioner, Deployer {
+export class ModelProvisioner implements Provisioner, Tools {
   private readonly folder = scratchFolder();
-  waitRules: DeployOptions['waitRules'];
+  readonly signal = new AbortController().signal;
 
   private constructor(
     readonly sandbox: Sandbox,
@@ -81,7 +74,7 @@ export class ModelProvisioner implements Provisioner, Deployer {
     await this.sandbox.stop();
   }
 
-  private get context(): Context {
+  get context(): Context {
     const env = { ...this.sandbox.env, PATH: process.env.PATH };
     return { env, cwd: this.folder, progress: () => {}, warn: () => {} };
   }
@@ -93,7 +86,7 @@ export class ModelProvisioner implements Provisioner, Deployer {
 
   async deploy(options: DeployOptions) {
     try {
-      const report = await deploy(this.fleet, { ...options, waitRules: this.waitRules }, this, this.context);
+      const report = await deploy(this.fleet, options, (work) => work(this), this.context);
       return { exitCode: deployExitCode(report), report };
     } catch (error) {
       if (error instanceof RunwayError) return { exitCode: error.exitCode };
@@ -102,13 +95,12 @@ export class ModelProvisioner implements Provisioner, Deployer {
   }
 
   async deployBare(): Promise<boolean> {
-    for (const stack of synthesizeOnce(this.fleet)) {
-      const { errors } = await resultOf(async () =>
-        this.sandbox.instances.has(stack.name)
-          ? this.apply(await this.wholeRun(stack), this.context)
-          : this.applyWhole(stack, this.context),
-      );
-      if (errors.length > 0) return false;
+    for (const run of synthesizeOnce(this.fleet)) {
+      const { name } = run.stack;
+      const onState = async (state) =>
+        writeFileSync(path.join(this.folder, 'state', `${name}.tfstate`), JSON.stringify(state));
+      const state = (await readStates(this.fleet, this.context)).get(name);
+      if ((await this.apply({ ...run, state, onState }, this.context)).errors.length > 0) return false;
     }
     return true;
   }
@@ -121,9 +113,11 @@ export class ModelProvisioner implements Provisioner, Deployer {
 
   async drift(): Promise<string[]> {
     const found: string[] = [];
-    for (const stack of synthesizeOnce(this.fleet).filter(({ name }) => this.sandbox.instances.has(name))) {
-      const changes = await new ModelTerraform(this.sandbox, await this.wholeRun(stack), this.context).changes();
-      found.push(...changes.map((change) => `${stack.name}: ${change}`));
+    for (const [instance, state] of await readStates(this.fleet, this.context)) {
+      const { config } = synthesizeOnce(this.fleet).find(({ stack }) => stack.name === instance)!;
+      const terraform = new ModelTerraform(this.sandbox, { instance, config, state }, this.context);
+      const changes = [...(await terraform.changes()), ...terraform.errors.map(({ message }) => message)];
+      found.push(...changes.map((change) => `${instance}: ${change}`));
     }
     return found;
   }
@@ -132,32 +126,28 @@ export class ModelProvisioner implements Provisioner, Deployer {
     return synthesizeOnce(this.fleet, only);
   }
 
-  async readConfig(stack: Stack) {
-    return (stack as Synthesized).config;
+  async plan({ stack, config, state }: TerraformRun, { refresh }, context: Context) {
+    const terraform = new ModelTerraform(this.sandbox, { instance: stack.name, config, state, refresh }, context);
+    const addresses = (await terraform.changes()).filter((address) => !isBookkeeping(address));
+    const changes = addresses.map((address) => ({ address, action: 'update' as const, attributes: [] }));
+    return { changes, errors: terraform.errors, failedChecks: [] };
   }
 
-  async applyInstance(apply: InstanceApply, context: Context): Promise<ApplyResult> {
-    const { instance, config, state, scope, restoration } = apply;
-    const part = { ...apply, config: onlyWorkloads(config, scope.workloads) };
-    await revive(findInstance(this.fleet.platform, instance), part, restoration, context);
-    const imports = importsOf(restoration, instance, { revived: true });
-    return this.apply({ instance, state, imports, ...narrow(config, state, scope) }, context);
-  }
-
-  async applyWhole(stack: Stack, context: Context): Promise<ApplyResult> {
-    const [{ 'local-exec': step }] = (stack as Synthesized).config.resource.terraform_data.freeze.provisioner;
-    const clients = gitlabClients(this.fleet.platform.instances, context);
-    await runMoveSteps(parseMove(step.environment[MOVE_VARIABLE]), { clients, context });
-    return { applied: nothingApplied(), planned: true, errors: [] };
-  }
-
-  private async wholeRun({ name, config }: Synthesized): Promise<TerraformRun> {
-    return { instance: name, config, state: await readStackState(this.fleet.platform, name, this.context) };
-  }
-
-  private async apply(run: TerraformRun, context: Context): Promise<ApplyResult> {
-    const { state, ...result } = await new ModelTerraform(this.sandbox, run, context).apply();
-    if (state) writeFileSync(path.join(this.folder, 'state', `${run.instance}.tfstate`), JSON.stringify(state));
+  async apply({ stack, config, state, onState }: TerraformRun, context: Context): Promise<ApplyResult> {
+    if (!state) return this.move(config, context);
+    const run = { instance: stack.name, config, state };
+    const { state: after, ...result } = await new ModelTerraform(this.sandbox, run, context).apply();
+    if (after) await onState?.(after);
     return result;
+  }
+
+  private async move(config: any, context: Context): Promise<ApplyResult> {
+    const [{ 'local-exec': step }] = config.resource.terraform_data.freeze.provisioner;
+    const clients = gitlabClients(this.fleet.platform.instances, context);
+    const errors = await runMoveSteps(parseMove(step.environment[MOVE_VARIABLE]), { clients, context }).then(
+      () => [],
+      (error) => [errorOf(error)],
+    );
+    return { applied: nothingApplied(), errors };
   }
 }

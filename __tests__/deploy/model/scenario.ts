@@ -13,7 +13,7 @@ const isWrite = ({ method, path }: LoggedRequest) => method !== 'GET' && !/graph
 /** What a user can see of one deploy, in terms that the model and the real tools share. */
 export interface Outcome {
   readonly exitCode: number;
-  readonly extent?: string;
+  readonly selection?: string;
   readonly blocks?: string[];
   readonly stacks?: string[];
   readonly failures?: string[];
@@ -26,7 +26,7 @@ const blocksIn = ({ review }: DeployReport) => review.verdicts.filter(({ level }
 
 function summaryOf(report: DeployReport): Partial<Outcome> {
   return {
-    extent: report.extent.kind,
+    selection: report.selection.kind,
     blocks: blocksIn(report).map(({ rule, subject }) => `${rule} ${subject}`),
     stacks: report.stacks.map(({ stack, result }) => `${stack} ${result}`),
     failures: report.failures.map(({ workload, instance }) => `${workload} on ${instance}`),

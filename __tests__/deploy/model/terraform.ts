@@ -1,10 +1,11 @@
-import type { ApplyResult } from '../../../lib/cdktf/deploy';
+import type { ApplyResult } from '../../../lib/cdktf/tools';
 import { decodeFleet, FLEET_OUTPUT } from '../../../lib/fleet/record';
 import { judgeStack } from '../../../lib/guards/stack-guards';
 import type { Context } from '../../../lib/support/context';
 import { RunwayError } from '../../../lib/support/errors';
-import { GUARDS, isRevisionResource } from '../../../lib/terraform/addresses';
+import { GUARD_LOCALS, GUARDS, isBookkeeping } from '../../../lib/terraform/addresses';
 import { nothingApplied } from '../../../lib/terraform/apply-log';
+import { classifyError, type StackError } from '../../../lib/terraform/errors';
 import type { Sandbox } from '../../../sandbox/sandbox';
 import { resourcesOf } from '../../support/synth';
 import { ProviderError, providersFor, type ResourceHandler } from './providers';
@@ -23,13 +24,13 @@ export interface TerraformRun {
   readonly instance: string;
   readonly config: any;
   readonly state: any;
-  readonly targets?: readonly string[];
-  readonly imports?: readonly { to: string; id: string }[];
+  /** False for the plan that confirms an apply. */
+  readonly refresh?: boolean;
 }
 
 /**
- * One plan or apply of an instance stack, by Terraform's rules: a target brings along what it depends on, a failed plan
- * changes nothing, a failed resource stops only what depends on it, and the output is stored even then.
+ * One plan or apply of an instance stack or a slice, by Terraform's rules: a failed plan changes nothing,
+ * a failed resource stops only what depends on it, and the output is stored even then.
  */
 export class ModelTerraform {
   private readonly declared: Record<string, any>;
@@ -37,8 +38,10 @@ export class ModelTerraform {
   private readonly handlers: Record<string, ResourceHandler>;
   private readonly ancestors = new Map<string, string[]>();
   private readonly applied = nothingApplied();
-  private readonly errors: { addresses: string[]; message: string }[] = [];
-  private guards!: { record: string; revisions: string };
+  readonly errors: StackError[] = [];
+  private revisions: Record<string, number>;
+  /** What the guards give the output, in a stack that runs them. */
+  private record?: string;
 
   constructor(
     private readonly sandbox: Sandbox,
@@ -46,22 +49,23 @@ export class ModelTerraform {
     private readonly context: Context,
   ) {
     this.declared = resourcesOf(run.config);
+    this.revisions = run.config.locals[GUARD_LOCALS.revisions];
     this.stored = new Map(run.state.resources.map(({ type, name, instances }) => [`${type}.${name}`, instances[0]]));
     this.handlers = providersFor(sandbox.gitlab(run.instance), sandbox.google);
   }
 
-  /** What an apply would change, or else why the plan fails. */
+  /** What an apply would change, unless the plan has `errors`. */
   async changes(): Promise<string[]> {
     const addresses = await this.plan();
-    if (this.errors.length > 0) return this.errors.map(({ message }) => message);
-    const isRecorded = this.run.state.outputs[FLEET_OUTPUT]?.value === this.guards.record;
+    if (this.errors.length > 0) return [];
+    const isRecorded = this.run.state.outputs[FLEET_OUTPUT]?.value === this.record;
     return [...addresses.filter((address) => this.differs(address)), ...(isRecorded ? [] : [FLEET_OUTPUT])];
   }
 
   /** There is a new state unless the plan failed. */
-  async apply(): Promise<ApplyResult & { state?: object }> {
+  async apply(): Promise<ApplyResult & { state?: any }> {
     const addresses = await this.plan();
-    if (this.errors.length > 0) return { applied: nothingApplied(), planned: false, errors: this.errors };
+    if (this.errors.length > 0) return { applied: nothingApplied(), errors: this.errors };
 
     const orphans = addresses.filter((address) => !this.declared[address]);
     const needed = new Map(addresses.map((address) => [address, this.stored.get(address)?.dependencies ?? []]));
@@ -83,45 +87,40 @@ export class ModelTerraform {
       const [type, name] = address.split('.');
       return { mode: 'managed', type, name, instances: [instance] };
     });
-    const state = { version: 4, serial: 1, outputs: { [FLEET_OUTPUT]: { value: this.guards.record } }, resources };
-    return { applied: this.applied, planned: true, errors: this.errors, state };
+    const outputs = this.record ? { [FLEET_OUTPUT]: { value: this.record } } : {};
+    const state = { ...this.run.state, serial: this.run.state.serial + 1, outputs, resources };
+    return { applied: this.applied, errors: this.errors, state };
   }
 
   /** Runs the guards, then imports and refreshes. It gives the addresses that the run covers. */
   private async plan(): Promise<string[]> {
-    const { config, instance, targets, imports = [] } = this.run;
-    if (config.terraform.required_version?.startsWith('<') || (config.data.external.runway_partial && !targets)) {
-      throw new Error('Terraform was given a partial configuration to apply whole.');
-    }
+    const { config, instance, refresh = true } = this.run;
     const canStart =
       (await this.attempt(GUARDS.address, () => this.judge())) &&
       (await this.attempt(undefined, () => this.request('GET', { service: instance, path: '/api/v4/user' })));
     if (!canStart) return [];
 
-    const wanted = targets ?? [...Object.keys(this.declared), ...this.stored.keys()];
+    const wanted = [...Object.keys(this.declared), ...this.stored.keys()];
     const addresses = [...new Set(wanted.flatMap((address) => [...this.ancestorsOf(address), address]))].filter(
       (address) => this.declared[address] ?? this.stored.has(address),
     );
     for (const address of addresses) {
-      const id = imports.find(({ to }) => to === address)?.id;
+      const id = config.import?.find(({ to }) => to === address)?.id;
       if (id && !this.stored.has(address)) {
         this.stored.set(address, { attributes: { ...this.evaluate(address), id }, dependencies: [] });
         this.applied.imported.push(address);
       }
-      await this.attempt(address, () => this.refresh(address));
+      if (refresh) await this.attempt(address, () => this.refresh(address));
     }
     return addresses;
   }
 
   private async judge(): Promise<void> {
-    const { config, instance, imports } = this.run;
-    const { query } = config.data[GUARDS.type][GUARDS.name];
-    const scope = query.scope && JSON.parse(query.scope);
-    this.guards = await judgeStack(
-      { instance, fleet: decodeFleet(query.fleet), scope: scope && { ...scope, workloads: new Set(scope.workloads) } },
-      { config, hasImports: imports !== undefined },
-      this.context,
-    );
+    const { config } = this.run;
+    const query = config.data?.[GUARDS.type]?.[GUARDS.name]?.query;
+    if (!query) return;
+    const { record, revisions } = await judgeStack({ ...query, fleet: decodeFleet(query.fleet) }, config, this.context);
+    [this.record, this.revisions] = [record, JSON.parse(revisions)];
   }
 
   private async refresh(address: string): Promise<void> {
@@ -154,7 +153,7 @@ export class ModelTerraform {
   private async change(address: string): Promise<void> {
     if (!this.differs(address)) return;
     const { endpoint, identity = [], write, remove } = this.handlerOf(address);
-    const note = (verb: string) => isRevisionResource(address) || this.applied[verb].push(address);
+    const note = (verb: string) => isBookkeeping(address) || this.applied[verb].push(address);
     const wanted = this.declared[address] && this.evaluate(address);
     const old = this.stored.get(address)?.attributes;
     if (old && (!wanted || identity.some((key) => wanted[key] !== old[key]))) {
@@ -189,7 +188,7 @@ export class ModelTerraform {
     } catch (error) {
       if (!(error instanceof ProviderError || error instanceof RunwayError)) throw error;
       const message = address ? `Error\n  with ${address}\n${error.message}` : error.message;
-      this.errors.push({ addresses: address ? [address] : [], message });
+      this.errors.push(classifyError(message, address ? [address] : []));
       return false;
     }
   }
@@ -203,7 +202,7 @@ export class ModelTerraform {
     const valueOf = (value) => {
       if (typeof value !== 'string') return value;
       const subject = REVISION.exec(value)?.[1];
-      return subject ? { value: JSON.parse(this.guards.revisions)[subject] } : value.replace(REFERENCE, lookUp);
+      return subject ? { value: this.revisions[subject] } : value.replace(REFERENCE, lookUp);
     };
     const entries = Object.entries(this.declared[address]).filter(([key]) => !NOT_ATTRIBUTES.includes(key));
     return Object.fromEntries(entries.map(([key, value]) => [key, valueOf(value)]));

@@ -1,9 +1,8 @@
-import type { Plan } from '../../cdktf/planning';
 import { reviewStatus, reviewTotals, valuesLayout, verdictsLayout, waitingLayout } from '../../guards/render';
 import type { Block, Line } from '../../report/layout';
 import { Truncator } from '../../report/truncator';
 import { type Change, destroys } from '../../terraform/plan';
-import type { ComingEvent, DeploymentPlan, DiffReport } from './report';
+import type { ComingEvent, DeploymentPlan, DiffReport, Plan } from './report';
 import {
   byWorkload,
   changeLine,
@@ -14,7 +13,7 @@ import {
   instanceSentence,
   migrationSentence,
   planSummary,
-  scopeSentence,
+  selectionSentence,
 } from './summary';
 
 const bold = (text: Line): Line => ({ text, bold: true });
@@ -63,7 +62,7 @@ function planLayout(title: Line, plan: Plan & { readonly remark?: string }, trun
 function stacksLayout(report: DiffReport, truncator: Truncator): Block[] {
   const failed = report.stacks.filter(({ error }) => error !== undefined);
   return [
-    { paragraph: truncator.clip(scopeSentence(report.scope)) },
+    { paragraph: truncator.clip(selectionSentence(report.selection)) },
     ...truncator.blocks(failed, (plan) => planLayout(bold(failedPart(plan)), plan, truncator), { vital: true }),
     ...truncator.vitalFirst(
       byWorkload(report),

@@ -1,12 +1,13 @@
-import type { Plan, StackPlan } from '../../cdktf/planning';
+import type { Selection } from '../../deploy/selection';
 import type { Review } from '../../fleet/verdict';
 import type { Wait } from '../../guards/waiting';
+import type { Change } from '../../terraform/plan';
 
 /** Everything that a change will do. This is the JSON form of `runway diff`, and what the note shows. */
 export interface DiffReport {
   /** Absent when there was no base to compare with. */
   readonly review?: Review;
-  readonly scope: Scope;
+  readonly selection: Selection;
   /** The one instance that `--instance` kept it to. */
   readonly instance?: string;
   /** The instance stacks that were planned. One whose instance is down has that as its error. */
@@ -21,11 +22,19 @@ export interface DiffReport {
   readonly events: readonly ComingEvent[];
 }
 
-/** How much of the fleet was planned. A `reason` is a sentence, with names between backticks. */
-export type Scope =
-  | { readonly kind: 'full'; readonly reason: string }
-  | { readonly kind: 'targeted'; readonly workloads: readonly string[] }
-  | { readonly kind: 'none'; readonly reason: string };
+export interface Plan {
+  readonly changes: readonly Change[];
+  /** Why there is no plan. It is shown as it is, so it must hold no secret. */
+  readonly error?: string;
+}
+
+export interface StackPlan extends Plan {
+  readonly stack: string;
+  /** Set when the `error` is only about these workloads. The `changes` are then those of the others. */
+  readonly failedWorkloads?: readonly string[];
+  /** The resources whose conditions, such as the home guard, stopped the plan. */
+  readonly failedChecks?: readonly string[];
+}
 
 export interface DeploymentPlan extends Plan {
   readonly workload: string;

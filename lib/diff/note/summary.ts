@@ -1,4 +1,4 @@
-import type { StackPlan } from '../../cdktf/planning';
+import type { Selection } from '../../deploy/selection';
 import type { Line } from '../../report/layout';
 import { visible } from '../../report/markdown';
 import { nameSome } from '../../report/names';
@@ -6,7 +6,7 @@ import { resourceTypeOf } from '../../restore/resource-types';
 import { count } from '../../support/text';
 import { workloadOfAddress } from '../../terraform/addresses';
 import { type Action, type Change, countChanges, destroys } from '../../terraform/plan';
-import type { ComingEvent, DiffReport, Scope } from './report';
+import type { ComingEvent, DiffReport, StackPlan } from './report';
 
 export interface StackChange extends Change {
   readonly stack: string;
@@ -77,8 +77,8 @@ export function countsOf(changes: readonly Change[]): Line {
 }
 
 /** A plan that failed must never read as one without changes. */
-export function planSummary({ stacks, scope }: DiffReport): Line {
-  if (scope.kind === 'none') return 'Nothing was planned.';
+export function planSummary({ stacks }: DiffReport): Line {
+  if (stacks.length === 0) return 'Nothing was planned.';
   const failed = stacks.filter(({ error, failedWorkloads }) => error !== undefined && !failedWorkloads).length;
   const broken = new Set(stacks.flatMap(({ failedWorkloads = [] }) => failedWorkloads)).size;
   const changes = stacks.flatMap((stack) => stack.changes);
@@ -97,9 +97,11 @@ export function instanceSentence({ instance }: Pick<DiffReport, 'instance'>): st
   return instance === undefined ? [] : [`Only \`${instance}\` was looked at.`];
 }
 
-export function scopeSentence(scope: Scope): string {
-  if (scope.kind !== 'targeted') return scope.kind === 'full' ? `Full plan. ${scope.reason}` : scope.reason;
-  return `Targeted plan of ${nameSome(scope.workloads)}. The deploy also applies whatever is pending for other workloads.`;
+export function selectionSentence(selection: Selection): string {
+  if (selection.kind === 'full')
+    return `Full plan. ${selection.reason ?? 'It is compared with what was last deployed.'}`;
+  if (selection.workloads.length === 0) return 'No workload changed.';
+  return `Targeted plan of ${nameSome(selection.workloads)}. The deploy also applies whatever is pending for other workloads.`;
 }
 
 export function migrationSentence({ workload, from, to }: DiffReport['migrations'][number]): string {

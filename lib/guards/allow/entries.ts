@@ -18,12 +18,6 @@ export const RECREATE_ENTRY = 'recreate:';
 /** How the entry begins that lets Terraform forget a workload's resources in a project or an account that it cannot read. */
 export const FORGET_ENTRY = 'forget:';
 
-/** The workload of a `forget:` entry. */
-export function forgettingWorkload(entry: string): string | undefined {
-  const [, kind, workload] = ENTRY.exec(entry) ?? [];
-  return kind === FORGET_ENTRY ? workload : undefined;
-}
-
 function withWorkloads(entry: string, workloads: string): string {
   return entry.replace(ENTRY, (_, kind: string, _names: string, rest: string) => kind + workloads + rest);
 }

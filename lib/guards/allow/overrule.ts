@@ -1,3 +1,4 @@
+import { DESTROY_ENTRY } from '../../fleet/fleet';
 import type { Review, Verdict } from '../../fleet/verdict';
 import { entryFinder, FORGET_ENTRY, RECREATE_ENTRY, renumbered, VARIABLE_ENTRY, withoutNumber } from './entries';
 import type { AllowStatus } from './spent';
@@ -20,6 +21,15 @@ function refused(verdict: Verdict, entry: string, status: AllowStatus): Verdict 
 
 function unused(entry: string, status: AllowStatus): Verdict {
   const about = { level: 'flagged', rule: 'allow-spent', subject: entry } as const;
+  if (entry.startsWith(DESTROY_ENTRY)) {
+    const summary = `The \`allow\` entry \`${entry}\` lets \`cdktf destroy\` delete all that the stack has made.`;
+    return {
+      ...about,
+      rule: 'destroy-allowed',
+      summary,
+      details: ['That includes services, images and secrets. Delete the entry when it has served.'],
+    };
+  }
   if (status.kind === 'spent') {
     const details = ['The change that it overruled is deployed, and it overrules nothing else. Delete it.'];
     return { ...about, summary: `The \`allow\` entry \`${entry}\` is spent.`, details };

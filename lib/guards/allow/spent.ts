@@ -2,7 +2,6 @@ import type { FleetHistory } from '../../backend/history';
 import type { Fleet } from '../../fleet/fleet';
 import { PLATFORM, type AllowUse } from '../../fleet/record';
 import type { Review, Verdict } from '../../fleet/verdict';
-import { forgettingWorkload } from './entries';
 import { moveEndedFor } from './moves';
 
 /* How the fleet record remembers what each `allow` entry has overruled, so that it overrules nothing else later. */
@@ -62,13 +61,6 @@ export function allowStatuses(history: FleetHistory, head: Fleet): (entry: strin
   };
 }
 
-/** What a `forget:` entry overrules has left the state before Terraform plans, so its workload's change spends it. */
-function useByForgetting(entry: string, pending: Revisions): AllowUse[] {
-  const workload = forgettingWorkload(entry) ?? '';
-  const revision = pending.get(workload);
-  return revision === undefined ? [] : [{ blocks: [entry], revisions: { [workload]: revision } }];
-}
-
 /** What a stack is to remember once this review's change is applied. An entry that was deleted is forgotten. */
 export function allowUsesAfter(
   history: FleetHistory,
@@ -82,11 +74,7 @@ export function allowUsesAfter(
       // With nothing pending the record must stay as it is, or a diff after a deploy would show a change.
       if (pending.size > 0 && isSpent(history, entry)) return [[entry, SPENT]];
       const overruled = review.verdicts.filter(({ overruledBy }) => overruledBy === entry);
-      const uses = [
-        ...history.usesOf(entry, stack),
-        ...overruled.map((verdict) => useBy(verdict, pending)),
-        ...useByForgetting(entry, pending),
-      ];
+      const uses = [...history.usesOf(entry, stack), ...overruled.map((verdict) => useBy(verdict, pending))];
       const moved = moveEndedFor(entry, history, head);
       const revision = moved && pending.get(moved);
       if (moved && revision) uses.push({ blocks: [], revisions: { [moved]: revision } });

@@ -18,6 +18,7 @@ import {
   stateMoved,
 } from './platform';
 import { protectionRules } from './protections';
+import { ownResourcesRemoved, recordMissing } from './provisioner-state';
 import { reconcilerImages } from './reconciler-image';
 import { environmentRemoved, massRemoval, pipelineRemoved, workloadRemoved } from './removals';
 import { secretsRemoved, servicesRemoved } from './services';
@@ -37,7 +38,14 @@ export const LEDGER_RULES: readonly LedgerRule[] = [
 ];
 
 /** On what would be restored, adopted or forgotten. A block stops the whole deploy, unless it has `stops`. */
-export const EXISTING_RULES: readonly ExistingRule[] = [existingResources, secondHome, needsImport, goneResources];
+export const EXISTING_RULES: readonly ExistingRule[] = [
+  existingResources,
+  secondHome,
+  needsImport,
+  goneResources,
+  recordMissing,
+  ownResourcesRemoved,
+];
 
 /** On the change from the base inventory. A block stops the whole deploy, unless it has `stops`. */
 export const INVENTORY_RULES: readonly Rule[] = [

@@ -95,6 +95,16 @@ resource "terraform_data" "platform_runway-revision" {
   input      = local.runway_revisions["(platform)"]
 }
 
+resource "terraform_data" "runway_destroy_guard" {
+  for_each = {
+    "refused until the inventory's allow list has destroy:ops" = true
+  }
+
+  lifecycle {
+    prevent_destroy = true
+  }
+}
+
 output "runway_fleet" {
   value     = data.external.runway_guards.result.record
   sensitive = true

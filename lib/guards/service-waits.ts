@@ -2,7 +2,7 @@ import type { FleetHistory } from '../backend/history';
 import { CANONICAL, type Environment } from '../fleet/fleet';
 import { environmentNamed } from '../fleet/lookup';
 import { exportsSecretId, secretId, secretName, serviceId, serviceName } from '../fleet/service-names';
-import { lacksCanonical, type WaitRule } from '../guards/waiting';
+import { lacksCanonical, type PendingWorkload, type Wait, type WaitRule } from './waiting';
 
 interface Part {
   /** The workload that it belongs to. */
@@ -50,4 +50,41 @@ export function needsServiceParts(history: FleetHistory): WaitRule {
     }
     return undefined;
   };
+}
+
+/**
+ * A publisher waits if its change deletes exports that a consumer has yet to stop importing. The consumer's grant would
+ * go with the secret, and a revert would not bring it back: to the consumer's stack, nothing would have changed.
+ */
+export function publisherWaits(
+  pending: readonly PendingWorkload[],
+  waits: readonly Wait[],
+  failed: readonly string[],
+): Wait[] {
+  const isBehind = (name: string): boolean => failed.includes(name) || waits.some(({ workload }) => workload === name);
+  const imports = pending
+    .filter(({ name }) => isBehind(name))
+    .flatMap(({ name: consumer, recorded }) =>
+      recorded
+        .flatMap(({ environments }) => environments.flatMap(importedParts))
+        .map((part) => ({ ...part, consumer })),
+    );
+  const found = pending.flatMap(({ name, head, pendingOn }): Wait[] => {
+    const kept = head?.environments.flatMap((each) => ownParts(name, each)) ?? [];
+    const lost = imports.find((part) => part.owner === name && !kept.some((each) => each.name === part.name));
+    const isHeld = failed.includes(name) || waits.some(({ workload, whole }) => workload === name && whole);
+    if (!lost || isHeld || !pendingOn.includes(CANONICAL)) return [];
+    const instances = waits.find(({ workload }) => workload === lost.consumer)?.instances ?? [];
+    return [
+      {
+        workload: name,
+        instances,
+        whole: true,
+        reason: `\`${lost.consumer}\` still imports the exports that it deletes.`,
+      },
+    ];
+  });
+  // A publisher that waits may be a consumer of another.
+  const all = [...found, ...waits];
+  return found.length > 0 ? [...found, ...publisherWaits(pending, all, failed)] : [];
 }

@@ -1,0 +1,172 @@
+import { FleetHistory } from '../backend/history';
+import type { Backend } from '../backend/backend';
+import { readStates, type States } from '../backend/stack-state';
+import { codeDigest } from '../cdktf/code-digest';
+import { hasOwnResources, type InstanceConfig } from '../cdktf/instance-stack';
+import { sliceOf } from '../cdktf/slice';
+import type { SynthesizedStack, Tools } from '../cdktf/tools';
+import type { Fleet } from '../fleet/fleet';
+import { movesOf, otherInstances } from '../fleet/lookup';
+import type { Review } from '../fleet/verdict';
+import { findUnreachable, withoutInstances } from '../gitlab/reachability';
+import { reviewDeploy, type ReviewInput } from '../guards/review-change';
+import { pendingWorkloads } from '../guards/waiting';
+import { lookUpExisting, NOTHING_EXISTS, type ExistingResources } from '../restore/restore';
+import type { Context } from '../support/context';
+import { UsageError } from '../support/errors';
+import { migrationStackName } from '../terraform/addresses';
+import { failureOf, type WorkloadFailure } from './failures';
+import { planDeploy } from './plan';
+import { differenceFromRecord, OWN_RESOURCES, selectionOf, type Selection } from './selection';
+
+/** What a command was asked for. */
+export interface Request extends Pick<ReviewInput, 'bases' | 'clusterPlans' | 'commit'> {
+  /** Work on this instance alone. */
+  readonly instance?: string;
+  /** Select the workloads that differ from what was last deployed. */
+  readonly changed?: boolean;
+  /** The default is the whole fleet. */
+  readonly selection?: Selection;
+}
+
+/** Everything that a plan rests on. */
+export interface Facts {
+  readonly request: Request;
+  readonly selection: Selection;
+  /** The instances other than the one that `--instance` names. */
+  readonly unselected: ReadonlySet<string>;
+  /** The instances that do not answer, or whose stack has failed as a whole, with the cause. */
+  readonly down: ReadonlyMap<string, string>;
+  /** The digest of the app's code. */
+  readonly code: string;
+  readonly history: FleetHistory;
+  /** Every instance's stack, with at least the selected workloads, and its whole state. */
+  readonly stacks: readonly (InstanceConfig & SynthesizedStack)[];
+  readonly migrationStacks: readonly SynthesizedStack[];
+  /** The stacks of the app's own, in the order of deployment. They belong to no instance, so `--instance` has none. */
+  readonly ownStacks: readonly SynthesizedStack[];
+  readonly existing: ExistingResources;
+  readonly review: Review;
+  /** The workloads whose lookup, plan or apply has failed. */
+  readonly failures: readonly WorkloadFailure[];
+  /** The instances whose stack this command is done with. */
+  readonly finished: ReadonlySet<string>;
+}
+
+/** A context that sends nothing to the instances that are down, or that the command has no need to ask. */
+export function contextFor(
+  fleet: Fleet,
+  facts: Pick<Facts, 'history' | 'unselected' | 'down'>,
+  context: Context,
+): Context {
+  const needed = neededOf(fleet, facts);
+  return withoutInstances(context, [
+    ...facts.down.keys(),
+    ...[...facts.unselected].filter((name) => !needed.includes(name)),
+  ]);
+}
+
+/** An instance that `--instance` leaves out is asked only if a workload with a project there is about to get its home. */
+function neededOf(fleet: Fleet, { history, unselected }: Pick<Facts, 'history' | 'unselected'>): string[] {
+  const arriving = pendingWorkloads(history, fleet).filter(
+    ({ head, deployedOn }) => head && !unselected.has(head.home) && !deployedOn(head.home),
+  );
+  return [...unselected].filter((name) => arriving.some(({ instances }) => instances.includes(name)));
+}
+
+type Stacks = Pick<Facts, 'selection' | 'stacks' | 'migrationStacks' | 'ownStacks'>;
+
+/** Synthesizes as little of the fleet as the selection needs, and all of it if the app does not allow less. */
+async function synthesizeFor(
+  selection: Selection,
+  fleet: Fleet,
+  states: States,
+  tools: Tools,
+  context: Context,
+): Promise<Stacks> {
+  const moving = movesOf(fleet.workloads).map(({ workload }) => workload);
+  const all = await tools.synthesize(
+    selection.kind === 'full' ? undefined : [...selection.workloads, ...moving],
+    context,
+  );
+  const named = (name: string): SynthesizedStack => {
+    const found = all.find(({ stack }) => stack.name === name);
+    if (found) return found;
+    throw new UsageError(
+      `The app in cdktf.json made no stack "${name}". It must pass the whole inventory to addFleet.`,
+    );
+  };
+  const stacks = [...states].map(([instance, state]) => ({ ...named(instance), instance, state }));
+  const migrationStacks = moving.map((workload) => named(migrationStackName(workload)));
+  const ownStacks = all.filter((each) => !states.has(each.stack.name) && !migrationStacks.includes(each));
+  const isEnough = selection.kind === 'full' || (ownStacks.length === 0 && !stacks.some(hasOwnResources));
+  return isEnough
+    ? { selection, stacks, migrationStacks, ownStacks }
+    : synthesizeFor(OWN_RESOURCES, fleet, states, tools, context);
+}
+
+const UNREVIEWED: Review = {
+  blocked: false,
+  live: true,
+  workloads: { added: [], edited: [], removed: [] },
+  verdicts: [],
+};
+
+/** Looks up what the steps that are left would create, and has the guards judge the change. It only reads. */
+export async function withLiveAnswers(fleet: Fleet, known: Facts, outer: Context): Promise<Facts> {
+  const { steps } = planDeploy(fleet, { ...known, review: UNREVIEWED });
+  const slices = known.stacks.map((stack) => {
+    const step = steps.find(({ instance }) => instance === stack.instance);
+    const { config = {}, workloads = new Set<string>(), holds } = step ? sliceOf(stack, step) : {};
+    return { ...stack, config, workloads, holds };
+  });
+  const existing = await lookUpExisting(fleet, slices, contextFor(fleet, known, outer));
+  const [down, failures] = [new Map(known.down), [...known.failures]];
+  for (const { instance, workload, error } of existing.errors) {
+    if (workload === undefined) down.set(instance, error.message);
+    else if (!failures.some((each) => each.workload === workload))
+      failures.push(failureOf(workload, instance, [error]));
+  }
+  const facts = { ...known, existing, down, failures };
+  const input = { ...known.request, history: known.history, head: fleet, existing };
+  return { ...facts, review: await reviewDeploy(input, contextFor(fleet, facts, outer)) };
+}
+
+export interface Sources {
+  readonly tools: Tools;
+  readonly backend: Backend;
+  /** Runs before any state is read, with the instances whose stacks can be applied. */
+  readonly beforeReading?: (instances: readonly string[]) => Promise<void>;
+}
+
+/** Finds out all that a plan needs. It reads each state once, and changes nothing. */
+export async function gatherFacts(fleet: Fleet, request: Request, sources: Sources, context: Context): Promise<Facts> {
+  const { instances } = fleet.platform;
+  const unselected = otherInstances(fleet.platform, request.instance);
+  const selected = instances.filter(({ name }) => !unselected.has(name));
+  const [down, code] = await Promise.all([findUnreachable(selected, context), codeDigest(context)]);
+  const available = selected.map(({ name }) => name).filter((name) => !down.has(name));
+  await sources.beforeReading?.(available);
+  const states = await readStates(fleet, context, sources.backend);
+  const history = FleetHistory.of(states, code);
+
+  const needed = neededOf(fleet, { history, unselected });
+  const wanted = request.changed ? selectionOf(differenceFromRecord(history, fleet, available)) : request.selection;
+  const [{ ownStacks, ...stacks }, alsoDown] = await Promise.all([
+    synthesizeFor(wanted ?? { kind: 'full' }, fleet, states, sources.tools, context),
+    findUnreachable(
+      instances.filter(({ name }) => needed.includes(name)),
+      context,
+    ),
+  ]);
+  const known = {
+    ...stacks,
+    ownStacks: unselected.size > 0 ? [] : ownStacks,
+    down: new Map([...down, ...alsoDown]),
+    existing: NOTHING_EXISTS,
+    review: UNREVIEWED,
+    failures: [],
+    finished: new Set<string>(),
+  };
+  return withLiveAnswers(fleet, { ...known, request, unselected, code, history }, context);
+}
