@@ -1,5 +1,5 @@
 import { tmpdir } from 'node:os';
-import { diagnose, diagnosisLayout } from '../../lib/doctor/doctor';
+import { diagnose, doctorLayout } from '../../lib/doctor/doctor';
 import type { Finding } from '../../lib/doctor/finding';
 import { STEPS } from '../../lib/doctor/steps';
 import { render } from '../../lib/report/format';
@@ -185,7 +185,7 @@ describe('a step that was done wrong', () => {
         /Tick "Protect variable" on `TF_VAR_gitlab_token_ops`.* Mask /,
       ),
     });
-    expect(render(diagnosis, 'text', diagnosisLayout)).toContain('See "CI/CD variables" in docs/setup.md.');
+    expect(render(diagnosis, 'text', doctorLayout)).toContain('See "CI/CD variables" in docs/setup.md.');
   });
 
   it('is a token that was rotated in one variable and not in the other, which it never prints', async () => {
