@@ -14,6 +14,11 @@ test.each([
   [{ gcp_project_groups: [] }, 'under "tenants"'],
   [{ networks: {} }, 'under "modules"'],
   [web({ toString: 1 }), 'Choose from'],
+  [web({ regions: ['us-east1'], service: { readiness_probe: {} } }), 'Write it as "startup_probe"'],
+  [web({ regions: ['us-east1'], service: { readinessProbe: {} } }), 'Write it as "startup_probe"'],
+  [web({ regions: ['us-east1'], service: { livenes_probe: {} } }), 'Did you mean "liveness_probe"?'],
+  [web({ migrating_to: 'ops' }), 'Choose from'],
+  [web({ reconcilerRoles: [] }), 'Did you mean "reconciler_roles"?'],
   [
     { platform: { state: { type: 'LOCAL' } } },
     '"type" is "LOCAL", which is not a state backend. Did you mean "local"?',

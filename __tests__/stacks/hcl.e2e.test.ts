@@ -75,6 +75,7 @@ test('any text survives CDKTF and Terraform, in JSON and in HCL', async () => {
     'é',
     '\x1b',
     '1',
+    '1-.'.repeat(85),
   ];
   const tricky = fc.array(fc.constantFrom(...pieces), { maxLength: 8 }).map((parts) => parts.join(''));
   const anything = fc.string({ unit: 'binary' }).map((text) => text.replaceAll('\0', '').normalize('NFC'));

@@ -6,6 +6,8 @@ const MASK = '***';
 
 /** `://user:password@`, to the last "@", since people leave a password unescaped. A port is no password. */
 const PASSWORD = /(?<=:\/\/)[^\s/:?#[]*:(?!\d+[/?#])\S*(?=@)/g;
+/** Searched anywhere else, a password would be sought to the end of the word from every `://` in it. */
+const UP_TO_LAST_AT = /(?<!\S)\S*@/g;
 /** GitLab's and GitHub's tokens also work in place of the user. */
 const TOKEN_AS_USER = /(?<=:\/\/)(gl[a-z]{2,5}-[\w.-]{20,}|gh[a-z]_\w{20,}|github_pat_\w+|[0-9a-f]{40})(?=@)/g;
 /** `sshkey` is how a Terraform source carries a private key. */
@@ -15,7 +17,10 @@ const BARE_PASSWORD = /(?<=^|^git::)(?!git::)[^\s/:@]+:[^\s/]+(?=@(?!sha256:))/;
 
 /** Any text, with the credentials masked in each URL that it holds. */
 export function maskUrls(text: string): string {
-  return text.replace(PASSWORD, MASK).replace(TOKEN_AS_USER, MASK).replace(SECRET_PARAMETER, MASK);
+  return text
+    .replace(UP_TO_LAST_AT, (word) => word.replace(PASSWORD, MASK))
+    .replace(TOKEN_AS_USER, MASK)
+    .replace(SECRET_PARAMETER, MASK);
 }
 
 /** One address, with or without a scheme, with its credentials masked. */
@@ -27,7 +32,7 @@ export function maskAddress(address: string): string {
 export function maskRefused(text: string): string {
   return maskAddress(
     text.replace(
-      /^(git::)?(?!git@|git::)([a-z+]+:\/+(?!\/|git@)|(?![a-z+]+:\/)(?=.*:.*@)).*(?=@(?!sha256:))/is,
+      /^(git::)?(?!git@|git::)([a-z+]+:\/+(?!\/|git@)|(?![a-z+]+:\/)(?=[^:]*:.*@)).*(?=@(?!sha256:))/is,
       `$1$2${MASK}`,
     ),
   );

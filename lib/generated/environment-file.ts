@@ -5,7 +5,7 @@ import { parseReference, type Reference, takesImage } from '../fleet/inputs';
 import { storedPin } from '../fleet/pin';
 import { exportsSecretId, secretName, SERVICE_MODULE } from '../fleet/service-names';
 import { pinnedSource } from '../fleet/source';
-import { literal } from '../terraform/literal';
+import { escapeTemplate } from '../terraform/literal';
 import { type Impersonation, type EnvironmentManifest, MANIFEST_FORMAT } from './manifest';
 import { allProvidersOf, providerBlocks, providersArgument, providersOf } from './providers';
 import { RELEASE_VARIABLE, SERVICE_SOURCE, serviceInputs, serviceManifest } from './service-module';
@@ -56,13 +56,13 @@ function referenceExpression(reference: Reference, place: Place): Json {
 
 /** An input as a Terraform expression: references become real ones, and all other text stays text. */
 function expression(value: Json, place: Place): Json {
-  if (typeof value === 'string') return literal(value);
+  if (typeof value === 'string') return escapeTemplate(value);
   if (value === null || typeof value !== 'object') return value;
   if (Array.isArray(value)) return value.map((item: Json) => expression(item, place));
   const reference = parseReference(value);
   if (reference?.kind === 'invalid') throw new Error('An inventory rule let an invalid reference through.');
   if (reference) return referenceExpression(reference, place);
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [literal(key), expression(item, place)]));
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [escapeTemplate(key), expression(item, place)]));
 }
 
 function moduleBlock(module: Module, place: Place, instance: string): Json {

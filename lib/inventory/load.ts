@@ -18,6 +18,7 @@ import { joinDocuments, locate } from './join';
 import { parseInventory } from './parse-inventory';
 import { resolveFleet } from './resolve';
 import { checkRules } from './rules';
+import { oversize } from './size';
 import { parseFile, type SourceFile } from './text/parse';
 
 export { isInventoryFile } from './files';
@@ -60,6 +61,8 @@ function read(files: readonly SourceFile[], counts: (violation: RuleViolation) =
   const parsed = files.map(parseFile);
   const raw = joinDocuments(parsed.flatMap(({ documents }) => documents));
   const start = { file: files[0]?.path ?? 'inventory', line: 1, column: 1 };
+  const tooLarge = oversize(raw);
+  if (tooLarge) throw new InventoryError([problemOf(tooLarge, raw, start)]);
   const { data, violations: schemaViolations, workloadPath, isWhole } = parseInventory(raw);
 
   // Whatever seems to be missing may be in a file that could not be read.

@@ -1,7 +1,6 @@
 import { maskAddress, maskUrls } from '../../fleet/credentials';
-import { membersOf } from '../../fleet/data';
 import type { RuleViolation, Path } from '../../fleet/problems';
-import type { RuleContext } from './rule';
+import { writtenValues, type RuleContext } from './rule';
 
 const FREE_TEXT = /\.(variables|env|inputs|values|command)\./;
 
@@ -38,11 +37,8 @@ function* checkText(text: string, path: Path): Iterable<RuleViolation> {
 }
 
 /** Checks every value as it is written: a credential is exposed whether or not any workload uses it. */
-export function* addressesHoldNoCredentials({ data, workloads }: RuleContext): Iterable<RuleViolation> {
-  const parts = [{ entry: { ...data, inventory: null }, path: [] }, ...workloads];
-  for (const { entry, path } of parts) {
-    for (const [at, value] of membersOf(entry, path)) {
-      if (typeof value === 'string') yield* checkText(value, at);
-    }
+export function* addressesHoldNoCredentials(context: RuleContext): Iterable<RuleViolation> {
+  for (const [path, value] of writtenValues(context)) {
+    if (typeof value === 'string') yield* checkText(value, path);
   }
 }

@@ -19,10 +19,12 @@ import { modulesAreComplete, referencesResolve, renamesAreUnambiguous } from './
 import { environmentsAreDistinct, instancesAreValid } from './platform';
 import { reconcilerIsNewEnough, reconcilerIsSupported } from './reconciler-features';
 import { refsCanBeFetched, refsKeepTheirVersion } from './refs';
+import { namesAreNotReserved } from './reserved-names';
 import { customRolesAreLocal, reconcilerRolesAreStated } from './roles';
 import type { FleetRule, RuleContext, WorkloadRule } from './rule';
 import { servicesCanRun } from './service';
 import { tenantsAreApart } from './tenants';
+import { textIsStoredUnchanged } from './text';
 import {
   homeIsUnambiguous,
   namesAreDistinct,
@@ -39,6 +41,8 @@ const FLEET_RULES: readonly FleetRule[] = [
   environmentsAreDistinct,
   layersAreValid,
   namesAreDistinct,
+  namesAreNotReserved,
+  textIsStoredUnchanged,
   accountsFit,
   tenantsAreApart,
   importsResolve,

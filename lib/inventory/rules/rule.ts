@@ -1,4 +1,4 @@
-import type { DataMap } from '../../fleet/data';
+import { membersOf, type DataMap } from '../../fleet/data';
 import type { RuleViolation, Path } from '../../fleet/problems';
 import { suggest } from '../../fleet/suggest';
 import type { Draft, DraftWorkload } from '../draft';
@@ -14,6 +14,12 @@ export interface RuleContext extends Draft {
 
 export type FleetRule = (context: RuleContext) => Iterable<RuleViolation>;
 export type WorkloadRule = (workload: DraftWorkload, context: RuleContext) => Iterable<RuleViolation>;
+
+/** Every value that passed the schema, as it is written, whether or not any workload uses it. */
+export function* writtenValues({ data, workloads }: RuleContext): Iterable<[Path, unknown, object]> {
+  yield* membersOf({ ...data, inventory: null });
+  for (const { entry, path } of workloads) yield* membersOf(entry, path);
+}
 
 type Kind = 'instance' | 'environment' | 'tenant' | 'cluster';
 

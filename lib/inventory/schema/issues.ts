@@ -43,6 +43,8 @@ const MANIFEST_KEYS: Readonly<Record<string, string>> = {
   observability:
     "Remove it. No collector runs beside the container: send metrics from the service, or use Cloud Run's own.",
   traffic_rollout_percentages: 'Write it as "rollout_traffic_percentages".',
+  // Those that Kubernetes has.
+  readiness_probe: 'Write it as "startup_probe": a revision gets traffic only after that has passed.',
   // And those that gcloud has as flags.
   port: 'Write it as service.container_port.',
   cpu: 'Write it as service.resources.limits.cpu.',
@@ -51,10 +53,14 @@ const MANIFEST_KEYS: Readonly<Record<string, string>> = {
   max_instances: 'Write it as service.scalability.max_instances.',
 };
 
+function snakeCase(key: string): string {
+  return key.replace(/(?<=[a-z])(?=[A-Z])|-/g, '_').toLowerCase();
+}
+
 function unknownKey(path: Path, key: string, known: string[]): RuleViolation {
   const fix = /handler/i.test(key)
     ? 'Remove it. Only platform.instances.<name>.lifecycle_handler names a handler.'
-    : (entryOf(path.includes('service') ? { ...RUNWAY_KEYS, ...MANIFEST_KEYS } : RUNWAY_KEYS, key) ??
+    : (entryOf(path.includes('service') ? { ...RUNWAY_KEYS, ...MANIFEST_KEYS } : RUNWAY_KEYS, snakeCase(key)) ??
       suggest(key, known));
   return { path: [...path, key], atKey: true, cause: `${quoted(key)} is not a key here.`, fix };
 }

@@ -30,21 +30,10 @@ export function textOf(
   return z.preprocess(sourceText, schema);
 }
 
-/** Terraform would silently recompose text that is not in NFC, and GitLab cannot store NUL or half a surrogate pair. */
-function survivesTerraform(value: string): boolean {
-  return value === value.normalize('NFC') && !/[\0\p{Surrogate}]/u.test(value);
-}
-
-const normalizedTextError = expected(
-  'text that Terraform and GitLab would store unchanged',
-  'Remove NUL characters and write accented letters precomposed (Unicode NFC), or encode the value as base64.',
-);
-
 /** Any text. `1.10` and `007` stay exactly as written. */
 export const text: z.ZodType<string> = z
   .preprocess(sourceText, z.union([z.string(), z.number(), z.boolean()], expected('text', 'Put it in quotes.')))
-  .transform(String)
-  .refine(survivesTerraform, normalizedTextError);
+  .transform(String);
 
 export const trueOrFalse: z.ZodType<boolean> = z.preprocess(
   (value) => {

@@ -25,7 +25,6 @@ const lockReason = textOf(
   'Say why in up to 500 characters, like "Sale until 2 December". To lift the lock, remove the key or set it to null.',
   /^(?=.*\S).{1,500}$/,
   (reason) => !/^(true|false|yes|no|on|off)$/i.test(reason),
-  (reason) => text.safeParse(reason).success,
 );
 
 const pin = {
