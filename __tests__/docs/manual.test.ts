@@ -13,7 +13,7 @@ const filesIn = (folder: string, pattern: RegExp) =>
     .filter((name) => pattern.test(name))
     .map((name) => `${folder}/${name}`);
 
-const pages = ['README.md', 'CONTRIBUTING.md', ...filesIn('docs', /\.md$/)];
+const pages = ['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', ...filesIn('docs', /\.md$/)];
 const tokensOf = (page: string) => new MarkdownIt().parse(read(page), {});
 
 /** As GitLab and GitHub make them from the headings. */
@@ -71,7 +71,7 @@ describe('an example that lists workloads', () => {
     // An example may leave out the required parts of the platform and of the defaults.
     const example = parse(text!);
     const reconciler = { image: 'registry.example.com/runway/reconciler', version: '1.1.0' };
-    const fleet = fleetOf({ ...example, defaults: { reconciler, ...example.defaults } });
+    const fleet = fleetOf({ ...example, defaults: { reconciler, reconciler_roles: undefined, ...example.defaults } });
     expect(fleet.workloads.length).toBeGreaterThan(0);
   });
 });

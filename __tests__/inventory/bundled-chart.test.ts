@@ -1,3 +1,5 @@
+import { bundledChartVersion } from '../../lib/fleet/bundled-chart';
+import { packageVersion } from '../../lib/support/package';
 import { instance } from '../support/inventory';
 import { warnings } from './support';
 
@@ -23,6 +25,14 @@ test("warns when the reconciler is raised without the chart in the handler's ima
   ]);
 });
 
+test("this release's handler installs the chart that it ships, whatever the two versions are", () => {
+  const current = { defaults: reconciler(packageVersion) };
+  expect(warnings(withApp({ version: bundledChartVersion() }, current))).toEqual([]);
+  expect(warnings(withApp({ version: '1.0.0' }, current))).toEqual([
+    expect.stringContaining(`Pin version: ${bundledChartVersion()}`),
+  ]);
+});
+
 test('compares with an enforced reconciler', () => {
   const layers = { defaults: { reconciler: undefined }, enforced: reconciler('1.1.0') };
   expect(warnings(withApp({ version: '1.0.0' }, layers))).toEqual([expect.stringContaining('Pin version: 1.1.0')]);
@@ -30,6 +40,7 @@ test('compares with an enforced reconciler', () => {
 
 test.each([
   ['the same version', { version: '1.1.0' }, {}],
+  ['a later release, whose chart is unknown', { version: '1.1.0' }, { defaults: reconciler('99.0.0') }],
   ['the same version with a v', { version: 'v1.1.0' }, {}],
   ['another chart', { chart: 'oci://registry.example.com/charts/ingress', version: '4.1.0' }, {}],
   [

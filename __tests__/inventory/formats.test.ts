@@ -36,7 +36,6 @@ describe('an inventory as people save it gives the same fleet as a clean one', (
       ['with CR', text.replaceAll('\n', '\r')],
       ['in UTF-16 LE', utf16(`\uFEFF${text.replaceAll('\n', '\r\n')}`)],
       ['in UTF-16 BE', utf16(`\uFEFF${text}`).swap16()],
-      ['in UTF-16 without a byte order mark', utf16(text)],
       ['with ids in quotes', text.replaceAll('101', '"101"')],
     ])('%s', (_how, content) => expect(fleetWith({ [name]: content })).toEqual(clean));
   });
@@ -105,6 +104,8 @@ describe('a file that cannot be read', () => {
     ['w.yaml', 'inventory:\n', 1, /must be a list/, /write \[\]/],
     ['w.yaml', 'inventory:\n<<<<<<< HEAD\n- a\n=======\n', 2, /merge conflict/, /Resolve/],
     ['w.yaml', Buffer.from('inventory: []\n# café', 'latin1'), 2, /not UTF-8/, /Save it as UTF-8/],
+    ['w.yaml', utf16('inventory: []'), 1, /UTF-16 with a byte order mark/, /Save it as UTF-8/],
+    ['w.yaml', utf16('\uFEFFinventory: []\n#').subarray(0, -1), 2, /not UTF-8/, /Save it as UTF-8/],
     ['w.json', '['.repeat(1_000_000), 1, /more than 64 levels/, /Flatten/],
     ['w.yaml', '['.repeat(1_000_000), 1, /more than 64 levels/, /Flatten/],
     ['w.yaml', '- '.repeat(1_000_000), 1, /more than 64 levels/, /Flatten/],

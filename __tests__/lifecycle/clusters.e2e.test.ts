@@ -2,7 +2,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import execa from 'execa';
 import { describeEvent, receivedEvent } from '../../lib/lifecycle/events';
-import { packageRoot, packageVersion } from '../../lib/support/package';
+import { bundledChartVersion } from '../../lib/fleet/bundled-chart';
+import { packageRoot } from '../../lib/support/package';
 import type { SandboxProject } from '../../sandbox/gitlab/project';
 import { instance } from '../support/inventory';
 import { KUBE_CONTEXT, type Kubernetes, startKubernetes } from '../support/kubernetes';
@@ -49,7 +50,7 @@ test('a cluster, two workloads and an app are added and removed by the reference
   const ingress = { host: 'status.example.com', annotations: { note } };
   const app = {
     chart: 'runway-app',
-    version: packageVersion,
+    version: bundledChartVersion(),
     values: { image: 'registry.example.com/status', replicas: 0, ingress },
   };
   const gke = { instance: 'canonical', management: 'runway', context: KUBE_CONTEXT, apps: { status: app } };

@@ -6,7 +6,7 @@ import { projectNamespace } from '../../lib/lifecycle/names';
 import { planCluster, settledRecord, type PlannedEvent } from '../../lib/lifecycle/plan';
 import { markSending, type ClusterRecord, markDelivered, keyOf } from '../../lib/lifecycle/record';
 import { wantedSubjects } from '../../lib/lifecycle/wanted';
-import { packageRoot, packageVersion, templatePath } from '../../lib/support/package';
+import { packageRoot } from '../../lib/support/package';
 import { chart, clusterFleet, type Shape } from './fleets';
 
 function stepsBetween(before: Shape | undefined, after: Shape) {
@@ -134,12 +134,6 @@ test('every project has a valid namespace of its own', () => {
   expect(names.slice(0, 3)).toEqual(['web-staging', 'a-b-c', 'a-b-c--a00226e4a358']);
   expect(new Set(names).size).toBe(pairs.length);
   for (const name of names) expect(name).toMatch(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/);
-});
-
-test("the bundled chart has the package's version", () => {
-  expect(readFileSync(templatePath('charts/runway-app/Chart.yaml'), 'utf8')).toContain(
-    `\nversion: ${packageVersion}\n`,
-  );
 });
 
 test('whatever changes and fails, events keep their order and ids, and a clean run ends at the inventory', () => {

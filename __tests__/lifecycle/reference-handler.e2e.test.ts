@@ -4,7 +4,8 @@ import execa from 'execa';
 import { eventVariables, receivedEvent } from '../../lib/lifecycle/events';
 import { handleEvent } from '../../lib/lifecycle/reference/handle';
 import { BlockedError } from '../../lib/support/errors';
-import { packageVersion, templatePath } from '../../lib/support/package';
+import { bundledChartVersion } from '../../lib/fleet/bundled-chart';
+import { templatePath } from '../../lib/support/package';
 import { KUBE_CONTEXT, type Kubernetes, startKubernetes } from '../support/kubernetes';
 import { serveCharts } from './chart-server';
 
@@ -60,7 +61,7 @@ const app = (name: string, settings: object = {}, values: object = {}) => ({
     name,
     namespace: `runway--${name}`,
     chart: 'runway-app',
-    version: packageVersion,
+    version: bundledChartVersion(),
     allow_major: null,
     values: { image: IMAGE, replicas: 0, ...values },
     ...settings,
@@ -90,7 +91,7 @@ describe('the reference handler', () => {
     await handle('managed-app:install', app('again'));
     expect(before).toHaveLength(3);
     expect(await versionsIn('again-staging')).toEqual(before);
-    expect(await release('again')).toMatchObject({ revision: 1, status: 'deployed', version: packageVersion });
+    expect(await release('again')).toMatchObject({ revision: 1, status: 'deployed', version: bundledChartVersion() });
 
     for (let time = 0; time < 2; time++) {
       const removals = [handle('project:remove', project('again')), handle('managed-app:uninstall', app('again'))];
@@ -198,7 +199,7 @@ describe('the reference handler', () => {
 
   test.concurrent('refuses a bundled chart of another version than its own, and clusters to create', async () => {
     await expect(handle('managed-app:install', app('old', { version: '0.9.0' }))).rejects.toThrow(
-      `pins runway-app 0.9.0, but this handler's image has ${packageVersion}`,
+      `pins runway-app 0.9.0, but this handler's image has ${bundledChartVersion()}`,
     );
     await expect(handle('cluster:create')).rejects.toThrow(/does not create or destroy clusters/);
     await expect(handle('cluster:add', {}, { PATH: '' })).rejects.toThrow(/Could not start kubectl.*on the PATH/);

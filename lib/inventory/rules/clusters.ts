@@ -1,4 +1,5 @@
 import isSameVersion from 'semver/functions/eq';
+import { chartVersionIn } from '../../fleet/bundled-chart';
 import { entryOf } from '../../fleet/data';
 import { BUNDLED_CHART } from '../../fleet/fleet';
 import type { RuleViolation } from '../../fleet/problems';
@@ -74,14 +75,15 @@ export function* chartsAreListed({ data }: RuleContext): Iterable<RuleViolation>
 export function* bundledChartsMatchHandlers(context: RuleContext): Iterable<RuleViolation> {
   if (!context.isWhole('platform') || !context.isWhole('enforced')) return;
   for (const [cluster, { instance, management, apps }] of Object.entries(context.data.clusters ?? {})) {
-    const bundled = management === 'runway' ? referenceHandlerOn(context, instance)?.version : undefined;
+    const reconciler = management === 'runway' ? referenceHandlerOn(context, instance)?.version : undefined;
+    const bundled = reconciler && chartVersionIn(reconciler);
     for (const [name, { chart, version }] of Object.entries(apps ?? {})) {
       if (chart !== BUNDLED_CHART || !bundled || isSameVersion(version, bundled)) continue;
       yield {
         path: ['clusters', cluster, 'apps', name, 'version'],
         warning: true,
-        cause: `The handler on ${instance} runs reconciler ${bundled}, so it cannot install or update ${BUNDLED_CHART} ${version}.`,
-        fix: `Pin version: ${bundled}, or set platform.instances.${instance}.reference_handler.image to an image with runway ${version}.`,
+        cause: `The handler on ${instance} runs reconciler ${reconciler}, so it cannot install or update ${BUNDLED_CHART} ${version}.`,
+        fix: `Pin version: ${bundled}, or set platform.instances.${instance}.reference_handler.image to an image that has that chart.`,
       };
     }
   }

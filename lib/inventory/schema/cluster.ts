@@ -3,7 +3,7 @@ import { trueOrFalse, freeForm, mapOf, object, oneOf } from './kinds';
 
 const app = object({
   chart: names.chart.describe('runway-app, or a chart from platform.chart_sources.'),
-  version: names.version.describe("Exact. For runway-app, the version of the handler's image."),
+  version: names.version.describe("Exact. For runway-app, that of the chart in the handler's image."),
   allow_major: names.major.optional().describe('The major version that the gate may let this chart cross to.'),
   values: freeForm.nullish().describe("The chart's values."),
 });

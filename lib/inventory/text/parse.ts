@@ -21,7 +21,8 @@ export function parseFile({ path, bytes }: SourceFile): ParsedFile {
   const source = new Source(path, text, encoding);
   try {
     if (tooLarge) throw new ParseError(0, `The file is over ${LIMITS.megabytes} MB.`, 'Split it into several files.');
-    if (invalidAt !== undefined) throw new ParseError(invalidAt, 'This is not UTF-8 or UTF-16.', 'Save it as UTF-8.');
+    if (invalidAt !== undefined)
+      throw new ParseError(invalidAt, 'This is not UTF-8, or UTF-16 with a byte order mark.', 'Save it as UTF-8.');
     const conflict = text.search(/^<{7} /m);
     if (conflict >= 0) throw new ParseError(conflict, 'This is a merge conflict marker.', 'Resolve the conflict.');
     return { source, documents: source.isJson ? parseJson(source) : parseYaml(source) };

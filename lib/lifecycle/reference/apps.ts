@@ -1,6 +1,7 @@
+import { bundledChartVersion } from '../../fleet/bundled-chart';
 import { BUNDLED_CHART } from '../../fleet/fleet';
 import { RunwayError } from '../../support/errors';
-import { packageVersion, templatePath } from '../../support/package';
+import { templatePath } from '../../support/package';
 import { enforceGate } from '../../versions/gate';
 import type { AppPayload } from '../events';
 import { digest } from '../names';
@@ -55,10 +56,11 @@ function chartArguments({ name, chart, version }: AppPayload): string[] {
     const slash = chart.lastIndexOf('/');
     return [chart.slice(slash + 1), `--repo=${chart.slice(0, slash)}`, `--version=${version}`];
   }
-  if (version.replace(/^v/, '') === packageVersion) return [templatePath('charts', BUNDLED_CHART)];
+  const bundled = bundledChartVersion();
+  if (version.replace(/^v/, '') === bundled) return [templatePath('charts', BUNDLED_CHART)];
   throw new RunwayError(
-    `App ${name} pins ${BUNDLED_CHART} ${version}, but this handler's image has ${packageVersion}. ` +
-      `Pin \`version: ${packageVersion}\`, or set the instance's \`reference_handler.image\` to one with runway ${version}.`,
+    `App ${name} pins ${BUNDLED_CHART} ${version}, but this handler's image has ${bundled}. ` +
+      `Pin \`version: ${bundled}\`, or set the instance's \`reference_handler.image\` to one that has that chart.`,
   );
 }
 
