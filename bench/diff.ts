@@ -53,10 +53,10 @@ async function main(): Promise<void> {
     );
   };
   const runway =
-    (scope: string, ...args: string[]) =>
+    (kind: string, ...args: string[]) =>
     async () => {
       const found = JSON.parse((await world.runway(['diff', '--format', 'json', ...args], { env }).ok()).stdout);
-      assert.equal(found.scope.kind, scope);
+      assert.equal(found.selection.kind, kind);
       assert.deepEqual(
         found.stacks.flatMap(({ changes }: any) => changes.map(({ attributes }: any) => attributes)),
         [['value']],
@@ -71,7 +71,7 @@ async function main(): Promise<void> {
       inTurn((stack) => world.cdktf(['diff', stack], { env })),
     )();
     const { targeted, terraform, full } = await medians(rounds, {
-      targeted: timed('targeted', runway('targeted', '--base', 'HEAD')),
+      targeted: timed('targeted', runway('changed', '--base', 'HEAD')),
       // The stacks are synthesized and initialized by now, and neither is counted against this one.
       terraform: timed(
         'terraform',

@@ -1,6 +1,6 @@
-import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { openApp, synthesize, type Stack } from '../cdktf/app';
+import { openApp, synthesize, withOwnOutput, type Stack } from '../cdktf/app';
 import { inventoryPath } from '../inventory/load';
 import type { Context } from '../support/context';
 import { packageName, packageRoot } from '../support/package';
@@ -22,14 +22,8 @@ async function snapshotsOf({ name, folder }: Stack): Promise<[string, string][]>
 export async function synthesizeSnapshots(context: Context): Promise<Snapshots> {
   const env = Object.fromEntries(Object.entries(context.env).filter(([name]) => !REDIRECTS.test(name)));
   const app = await openApp(inventoryPath(undefined, context), context);
-  // Stacks hold paths relative to their folders, so this folder is next to cdktf.out, which a deploy may be using.
-  const output = await mkdtemp(path.join(context.cwd, '.cdktf.out-'));
-  try {
-    // If the process is killed, git ignores the leftover folder.
-    await writeFile(path.join(output, '.gitignore'), '*\n');
-    const stacks = await synthesize({ ...app, output, hcl: true }, { ...context, env });
+  return withOwnOutput({ ...app, hcl: true }, async (own) => {
+    const stacks = await synthesize(own, { ...context, env });
     return new Map((await Promise.all(stacks.map(snapshotsOf))).flat());
-  } finally {
-    await rm(output, { recursive: true, force: true });
-  }
+  });
 }
