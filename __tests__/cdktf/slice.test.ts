@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { addressOf, decodeStackState, encodeStackState } from '../../lib/backend/stack-state';
 import { hasOwnResources } from '../../lib/cdktf/instance-stack';
 import { runnable, sliceOf, withResult } from '../../lib/cdktf/slice';
-import { jsonMembers, jsonParts } from '../../lib/terraform/json-parts';
+import { partsOfMembers } from '../../lib/terraform/json-parts';
 import { blocksIn } from '../../lib/terraform/references';
 import { fleetOf } from '../support/inventory';
 import { appOf, resourcesOf, synthesize } from '../support/synth';
@@ -140,11 +140,12 @@ it('splits any JSON list or object into the texts of its parts', () => {
       fc.dictionary(fc.string(), fc.jsonValue()),
       spacing,
       (list, object, space) => {
-        const [items, members] = [list, object].map((value) => Buffer.from(JSON.stringify(value, null, space)));
-        expect(jsonParts(items!).map(parsed)).toEqual(list.map((item) => JSON.stringify(item)));
-        expect([...jsonMembers(members!)].map(([key, value]) => [key, parsed(value)])).toEqual(
-          Object.entries(object).map(([key, value]) => [key, JSON.stringify(value)]),
+        const parts = partsOfMembers(
+          Buffer.from(JSON.stringify({ before: 'a:[', list, count: 1, object }, null, space)),
         );
+        const texts = (values: unknown[]) => values.map((value) => JSON.stringify(value));
+        expect(parts.get('list')!.map(parsed)).toEqual(texts(list));
+        expect(parts.get('object')!.map(parsed)).toEqual(texts(Object.entries(object).flat()));
       },
     ),
   );

@@ -2,7 +2,7 @@ import type { Fleet } from '../fleet/fleet';
 import type { Context } from '../support/context';
 import { RunwayError } from '../support/errors';
 import type { Attributes } from '../terraform/config';
-import { jsonMembers, jsonParts } from '../terraform/json-parts';
+import { partsOfMembers } from '../terraform/json-parts';
 import { parseState } from '../terraform/state';
 import type { Backend } from './backend';
 import { openBackend } from './open';
@@ -34,17 +34,18 @@ export interface StackState {
 const EMPTY = { version: 4, serial: 0, outputs: {}, resources: [] };
 
 export function addressOf({ module, mode, type, name }: StateResource): string {
-  return [...(module ? [module] : []), ...(mode === 'data' ? ['data'] : []), type, name].join('.');
+  return `${module ? `${module}.` : ''}${mode === 'data' ? 'data.' : ''}${type}.${name}`;
 }
 
 /** The text that each resource and output was read from. Whatever is left as it is gets stored with the same bytes. */
 const SOURCES = new WeakMap<object, Buffer>();
 
 function rememberSources({ resources, outputs }: StackState, bytes: Buffer): void {
-  const members = jsonMembers(bytes);
-  const partOf = (key: string): Buffer => members.get(key) ?? Buffer.alloc(0);
-  jsonParts(partOf('resources')).forEach((source, index) => SOURCES.set(resources[index] ?? {}, source));
-  jsonMembers(partOf('outputs')).forEach((source, name) => SOURCES.set(outputs[name] ?? {}, source));
+  const parts = partsOfMembers(bytes);
+  parts.get('resources')?.forEach((source, index) => SOURCES.set(resources[index] ?? {}, source));
+  parts.get('outputs')?.forEach((source, index, all) => {
+    if (index % 2 === 1) SOURCES.set(outputs[JSON.parse(String(all[index - 1])) as string] ?? {}, source);
+  });
 }
 
 /** A stack that was never deployed has no bytes, and an empty state. */

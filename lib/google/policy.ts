@@ -1,4 +1,4 @@
-import { setTimeout } from 'node:timers/promises';
+import { Wait } from '../support/wait';
 import { GoogleError, type Google, type GoogleApi } from './client';
 
 /* The IAM policy of a Google resource. */
@@ -22,7 +22,7 @@ export interface HeldRole {
 
 /** At any lower version Google leaves the conditions out, and writing that policy back would lose them. */
 const VERSION = 3;
-const WAITS_AFTER_CONFLICT_MS = [100, 500, 2000, 4000, 8000, 16_000];
+const AFTER_CONFLICT = { limitSeconds: 30, firstPauseSeconds: 0.1, longestPauseSeconds: 8 };
 
 /** Nothing if there is no such resource. */
 async function readPolicy(google: Google, service: GoogleApi, name: string): Promise<Policy | undefined> {
@@ -58,7 +58,7 @@ export async function removeRoles(
   name: string,
   isUnwanted: (held: HeldRole) => boolean,
 ): Promise<void> {
-  for (const wait of [...WAITS_AFTER_CONFLICT_MS, undefined]) {
+  for (const wait = new Wait(AFTER_CONFLICT); ;) {
     const policy = await readPolicy(google, service, name);
     if (!rolesIn(policy).some(isUnwanted)) return;
     const bindings = policy?.bindings?.flatMap((binding) => {
@@ -71,8 +71,7 @@ export async function removeRoles(
       return;
     } catch (error) {
       const isConflict = error instanceof GoogleError && (error.status === 409 || error.status === 412);
-      if (!isConflict || wait === undefined) throw error;
-      await setTimeout(wait);
+      if (!isConflict || !(await wait.pause())) throw error;
     }
   }
 }
