@@ -1,23 +1,40 @@
 import { createWorld, type World } from '../support/world';
 import type { Provisioner } from './model/provisioner';
 import { inModel, Scenario } from './model/scenario';
-import { firstInventory, stepsOf, type Shape } from './model/steps';
+import { firstInventory, type Shape, type Step } from './model/steps';
 
 /* Keeps the model honest: the same steps, through `runway`, cdktf and Terraform, must have the same outcomes. */
 
-const SHAPE: Shape = {
+const SHAPE: Omit<Shape, 'workloads' | 'rounds'> = {
   instances: ['canonical', 'ops'],
   environments: ['staging'],
-  workloads: ['api', 'web'],
   homes: { api: 'canonical' },
-  rounds: 1,
 };
+const workload = 'api';
+const RESOURCES: Step = { kind: 'resources', workload, environment: 'staging' };
+const UNREADABLE = { kind: 'refusal', instance: 'canonical', workload, part: 'reads' } as const;
+
 /**
- * Each continues where the one before it ended: a plan that fails under `--instance`, a move whose stack fails halfway,
+ * Each round continues where the one before it ended: a plan that fails under `--instance`, a move whose stack fails halfway,
  * a change in `defaults` with canonical down, and a bare deploy that fails. None has an outage that begins among
  * Terraform's parallel requests, since that would not repeat.
  */
-const SEEDS = [216, 2182, 2387, 333];
+const STEPS: Step[] = [
+  RESOURCES,
+  { kind: 'role', workload },
+  { kind: 'deploy', how: 'changed', instance: 'canonical', fault: UNREADABLE },
+
+  RESOURCES,
+  { kind: 'move', workload, instance: 'ops' },
+  { kind: 'deploy', how: 'changed', fault: { kind: 'refusal', instance: 'ops', workload, part: 'files' } },
+
+  { kind: 'defaults' },
+  { kind: 'deploy', how: 'changed', fault: { kind: 'outage', instance: 'canonical', after: 0 } },
+
+  RESOURCES,
+  { kind: 'variable', workload },
+  { kind: 'deploy', how: 'bare', fault: UNREADABLE },
+];
 
 function withRealTools(world: World): Provisioner {
   return {
@@ -38,7 +55,7 @@ function withRealTools(world: World): Provisioner {
 }
 
 async function replay(scenario: Scenario) {
-  await scenario.play(SEEDS.flatMap((seed) => stepsOf(seed, SHAPE)));
+  await scenario.play(STEPS);
   await scenario.settle('changed');
   return scenario.outcomes;
 }

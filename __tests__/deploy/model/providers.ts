@@ -1,6 +1,7 @@
 import { accountEmail, accountName } from '../../../lib/fleet/accounts';
 import { repositoryName, secretName, serviceName } from '../../../lib/fleet/service-names';
 import type { SandboxGitLab } from '../../../sandbox/gitlab/instance';
+import { AccessLevel } from '../../../sandbox/gitlab/people';
 import type { SandboxGoogle } from '../../../sandbox/google/model';
 
 /** What a provider reports to Terraform when a request fails. */
@@ -23,22 +24,47 @@ function refuse(message: string): never {
   throw new ProviderError(`Error ${message}`);
 }
 
+/** What a data source finds. */
+export function lookUp(gitlab: SandboxGitLab, type: string, { username, full_path }): object {
+  const found = type === 'gitlab_user' ? gitlab.users.get(username) : gitlab.findGroup(full_path);
+  return { id: String((found ?? refuse('404 Not Found')).id), username, full_path };
+}
+
 function gitlabResources(gitlab: SandboxGitLab): Record<string, ResourceHandler> {
   const at = (path: string) => ({ service: gitlab.name, path: `/api/v4/projects${path}` });
   const part = (name: string) => ({ endpoint: ({ project }) => at(`/${project}/${name}`) });
-  const variableOf = ({ project, key, environment_scope }) => gitlab.project(project).variable(key, environment_scope);
-  const writable = (id) => (gitlab.project(id).archived ? refuse('403 The project is archived') : gitlab.project(id));
+  const existing = (id) => gitlab.findProject(id) ?? refuse('404 Project Not Found');
+  const variableOf = ({ project, key, environment_scope }) => existing(project).variable(key, environment_scope);
+  const writable = (id) => (existing(id).readOnly ? refuse('403 The project is archived') : existing(id));
+  /** Whoever `key` names is in one of the project's lists. */
+  const access = (name: string, key: string, list: string, find: (id: number) => unknown): ResourceHandler => ({
+    ...part(name),
+    identity: ['project', key],
+    read: ({ project, [key]: id }) => (existing(project)[list].has(find(Number(id))) ? {} : undefined),
+    write({ project, [key]: id }, isNew) {
+      const [all, who] = [existing(project)[list], find(Number(id)) ?? refuse('404 Not Found')];
+      if (isNew && all.has(who)) refuse('409 It has access already');
+      if (all instanceof Map) all.set(who, AccessLevel.maintainer);
+      else all.add(who);
+      return { id: `${project}:${id}` };
+    },
+    remove: ({ project, [key]: id }) => void existing(project)[list].delete(find(Number(id))),
+  });
   return {
     gitlab_project: {
       endpoint: ({ id }) => at(id ? `/${id}` : ''),
-      read: ({ id }) => ({ archived: gitlab.project(id).archived }),
+      read({ id }) {
+        const project = gitlab.findProject(id);
+        if (!project || project.markedForDeletion) return undefined;
+        return { archived: project.archived, path_with_namespace: project.path };
+      },
       write({ id, namespace_id, path, description }, isNew) {
         const fullPath = `${gitlab.findGroup(namespace_id)!.path}/${path}`;
         if (isNew && gitlab.findProject(fullPath)) refuse('400 The path has already been taken');
         const project = isNew ? gitlab.addProject(fullPath) : writable(id);
         if (isNew) project.commit({ 'README.md': path });
         project.settings.description = description;
-        return { id: String(project.id) };
+        return { id: String(project.id), path_with_namespace: fullPath };
       },
       remove: ({ id }) => void (gitlab.project(id).archived = true),
     },
@@ -61,15 +87,27 @@ function gitlabResources(gitlab: SandboxGitLab): Record<string, ResourceHandler>
       ...part('repository/files'),
       identity: ['project', 'file_path'],
       read({ project, file_path }) {
-        const content = gitlab.project(project).file(file_path);
+        const content = existing(project).file(file_path);
         return content === undefined ? undefined : { content };
       },
       write: ({ project, file_path, content }) => void writable(project).commit({ [file_path]: content }),
       remove: ({ project, file_path }) => void writable(project).commit({ [file_path]: null }),
     },
-    gitlab_branch_protection: part('protected_branches'),
-    gitlab_project_job_token_scope: part('job_token_scope/allowlist'),
+    gitlab_branch_protection: { ...part('protected_branches'), identity: ['project'] },
+    gitlab_project_membership: access('members', 'user_id', 'members', (id) => gitlab.findUser(id)),
+    gitlab_project_share_group: access('share', 'group_id', 'shares', (id) => gitlab.findGroup(id)),
+    gitlab_project_job_token_scope: access('job_token_scope/allowlist', 'target_project_id', 'allowList', (id) =>
+      gitlab.findProject(id),
+    ),
   };
+}
+
+/** Google refuses a grant to an account that it does not know, or not yet. */
+function known(google: SandboxGoogle, member: string): string {
+  const email = /^serviceAccount:(.*)/.exec(member)?.[1];
+  const account = email && google.accounts.get(email);
+  if (email && (!account || account.effectiveAt)) refuse(`400: Service account ${email} does not exist.`);
+  return member;
 }
 
 function googleResources(google: SandboxGoogle): Record<string, ResourceHandler> {
@@ -79,11 +117,12 @@ function googleResources(google: SandboxGoogle): Record<string, ResourceHandler>
     const [name, email] = [accountName(attributes.account_id, attributes.project), emailOf(attributes)];
     return { id: name, name, email, member: `serviceAccount:${email}` };
   };
-  const grant = (key: string, policyOf: (id: string) => any): ResourceHandler => ({
-    endpoint: (attributes) => at(`${attributes[key]}:setIamPolicy`),
+  const grant = (key: string, prefix: string, policyOf: (id: string) => any): ResourceHandler => ({
+    endpoint: (attributes) => at(`${prefix}${attributes[key]}:setIamPolicy`),
     identity: [key, 'role', 'member'],
     read: ({ [key]: id, role, member }) => (policyOf(id)?.members(role).includes(member) ? {} : undefined),
-    write: ({ [key]: id, role, member }) => (policyOf(id) ?? refuse(`404 ${id} does not exist`)).grant(role, member),
+    write: ({ [key]: id, role, member }) =>
+      (policyOf(id) ?? refuse(`404 ${id} does not exist`)).grant(role, known(google, member)),
     remove: ({ [key]: id, role, member }) => policyOf(id)?.revoke(role, member),
   });
   return {
@@ -93,18 +132,29 @@ function googleResources(google: SandboxGoogle): Record<string, ResourceHandler>
       read: (attributes) => (google.accounts.has(emailOf(attributes)) ? computed(attributes) : undefined),
       write(attributes, isNew) {
         if (isNew && google.accounts.has(emailOf(attributes))) refuse('409 The account exists already');
-        google.addAccount(emailOf(attributes)).description = attributes.description;
+        const { description, display_name: displayName } = attributes;
+        const delay = isNew && google.delayMs > 0 && { effectiveAt: Date.now() + google.delayMs };
+        Object.assign(google.addAccount(emailOf(attributes)), { description, displayName }, delay);
         return computed(attributes);
       },
       remove: (attributes) => google.deleteAccount(google.account(emailOf(attributes))),
     },
     google_service_account_iam_member: grant(
       'service_account_id',
+      '',
       (name) => google.accounts.get(name.split('/').at(-1)!)?.policy,
     ),
-    google_project_iam_member: grant('project', (id) => google.project(id).policy),
-    google_iam_workload_identity_pool: { write: ({ workload_identity_pool_id: name }) => ({ name }) },
+    google_project_iam_member: grant('project', 'projects/', (id) => google.project(id).policy),
+    google_iam_workload_identity_pool: {
+      write: ({ project, workload_identity_pool_id: id }) => ({
+        name: `projects/${google.project(project).number}/locations/global/workloadIdentityPools/${id}`,
+      }),
+    },
     google_iam_workload_identity_pool_provider: { write: ({ workload_identity_pool_id: name }) => ({ name }) },
+    google_storage_bucket: {
+      write: ({ name, project }) => void google.addBucket(name, project),
+      remove: ({ name }) => void google.buckets.delete(name),
+    },
   };
 }
 

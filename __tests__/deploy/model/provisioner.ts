@@ -1,26 +1,21 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { readStates } from '../../../lib/backend/stack-state';
-import type { TerraformRun } from '../../../lib/cdktf/folder';
-import type { ApplyResult, SynthesizedStack, Tools } from '../../../lib/cdktf/tools';
+import { unlockStack } from '../../../lib/backend/unlock';
 import { deploy, type DeployOptions } from '../../../lib/deploy/deploy';
 import { deployExitCode, type DeployReport } from '../../../lib/deploy/report';
 import type { Fleet } from '../../../lib/fleet/fleet';
 import { findWorkload } from '../../../lib/fleet/lookup';
-import { MOVE_VARIABLE, parseMove, projectLocations } from '../../../lib/fleet/move';
+import { projectLocations } from '../../../lib/fleet/move';
 import { gitlabClients } from '../../../lib/gitlab/client';
-import { runMoveSteps } from '../../../lib/migration/run';
 import { unlockLiveHome } from '../../../lib/migration/unlock';
-import { errorOf } from '../../../lib/restore/lookup';
 import type { Context } from '../../../lib/support/context';
 import { RunwayError } from '../../../lib/support/errors';
-import { isBookkeeping } from '../../../lib/terraform/addresses';
-import { nothingApplied } from '../../../lib/terraform/apply-log';
 import { startSandbox, type Sandbox } from '../../../sandbox/sandbox';
 import { fleetOf } from '../../support/inventory';
-import { stacksOf } from '../../support/synth';
 import { scratchFolder } from '../../support/world';
 import { ModelTerraform } from './terraform';
+import { ModelTools, type AppCode } from './tools';
 
 /** The commands that a scenario gives. The model has them, and so has a world with the real tools. */
 export interface Provisioner {
@@ -36,30 +31,23 @@ export interface Provisioner {
   drift(): Promise<string[]>;
 }
 
-const synthesized = new Map<string, SynthesizedStack[]>();
-const MOST_KEPT = 500;
-
-function synthesizeOnce(fleet: Fleet, only?: readonly string[]): SynthesizedStack[] {
-  const key = JSON.stringify([fleet, only]);
-  if (!synthesized.has(key)) {
-    if (synthesized.size === MOST_KEPT) synthesized.clear();
-    const stacks = Object.entries(stacksOf(fleet, {}, { only })).map(([name, stack]) => ({
-      stack: { name, folder: name, dependencies: stack.dependencies.map(({ node }) => node.id) },
-      config: JSON.parse(JSON.stringify(stack.toTerraform())),
-    }));
-    synthesized.set(key, stacks);
-  }
-  return synthesized.get(key)!;
-}
-
 /** The product's own `deploy`, stacks, guards and migration steps in this process. Only Terraform is a model. */
-export class ModelProvisioner implements Provisioner, Tools {
-  private readonly folder = scratchFolder();
-  readonly signal = new AbortController().signal;
+export class ModelProvisioner implements Provisioner {
+  readonly folder = scratchFolder();
+  /** More variables for each command. */
+  env: Record<string, string> = {};
+  /** What the user's main.ts adds to the stacks. */
+  appCode?: AppCode;
+  /** Runs before each apply. */
+  beforeApply?: () => void;
+  /** After how many resources Terraform hands over its state, as it does every 20 seconds. */
+  checkpointEvery = Infinity;
+  /** Stands for the signals of the commands that are running. */
+  private signals = new AbortController();
 
   private constructor(
     readonly sandbox: Sandbox,
-    private fleet: Fleet,
+    public fleet: Fleet,
   ) {
     mkdirSync(path.join(this.folder, 'state'));
   }
@@ -75,7 +63,7 @@ export class ModelProvisioner implements Provisioner, Tools {
   }
 
   get context(): Context {
-    const env = { ...this.sandbox.env, PATH: process.env.PATH };
+    const env = { ...this.sandbox.env, PATH: process.env.PATH, ...this.env };
     return { env, cwd: this.folder, progress: () => {}, warn: () => {} };
   }
 
@@ -84,25 +72,61 @@ export class ModelProvisioner implements Provisioner, Tools {
     await this.sandbox.seed(this.fleet);
   }
 
-  async deploy(options: DeployOptions) {
+  /** The tools of one command, which keeps the inventory that it started with. */
+  tools(): ModelTools {
+    return new ModelTools(this, this.fleet, this.signals.signal);
+  }
+
+  /** Sends SIGINT to the commands that are running. */
+  interrupt(): void {
+    this.signals.abort(new RunwayError('The run was stopped by SIGINT.'));
+    this.signals = new AbortController();
+  }
+
+  async deploy(options: DeployOptions): Promise<{ exitCode: number; report?: DeployReport; error?: string }> {
+    const tools = this.tools();
     try {
-      const report = await deploy(this.fleet, options, (work) => work(this), this.context);
+      const report = await deploy(this.fleet, options, (work) => work(tools), this.context);
       return { exitCode: deployExitCode(report), report };
     } catch (error) {
-      if (error instanceof RunwayError) return { exitCode: error.exitCode };
+      if (error instanceof RunwayError) return { exitCode: error.exitCode, error: error.message };
       throw error;
     }
   }
 
   async deployBare(): Promise<boolean> {
-    for (const run of synthesizeOnce(this.fleet)) {
+    return (await this.bareErrors()).length === 0;
+  }
+
+  /** Runs `cdktf deploy '*'`, with the local backend's lock, and gives its errors. */
+  async bareErrors(): Promise<string[]> {
+    const [{ fleet, context }, tools] = [this, this.tools()];
+    const folder = path.join(this.folder, (fleet.platform.state as any).folder);
+    for (const run of await tools.synthesize(undefined)) {
+      if (tools.signal.aborted) return ['cdktf was stopped.'];
       const { name } = run.stack;
-      const onState = async (state) =>
-        writeFileSync(path.join(this.folder, 'state', `${name}.tfstate`), JSON.stringify(state));
-      const state = (await readStates(this.fleet, this.context)).get(name);
-      if ((await this.apply({ ...run, state, onState }, this.context)).errors.length > 0) return false;
+      const lock = path.join(folder, `.${name}.tfstate.lock.info`);
+      if (existsSync(lock)) return ['Error acquiring the state lock'];
+      mkdirSync(folder, { recursive: true });
+      writeFileSync(lock, JSON.stringify({ ID: `terraform-${name}` }));
+      const onState = async (state) => writeFileSync(path.join(folder, `${name}.tfstate`), JSON.stringify(state));
+      const state = (await readStates(fleet, context)).get(name);
+      const { errors } = await tools.apply({ ...run, state, onState }, context).finally(() => rmSync(lock));
+      if (errors.length > 0) return errors.map(({ message }) => message);
     }
-    return true;
+    return [];
+  }
+
+  /** `runway unlock`, for each lock that a killed deploy has left. It gives their stacks. */
+  async unlock(): Promise<string[]> {
+    const folder = path.join(this.folder, 'state');
+    const stacks: string[] = [];
+    for (const file of readdirSync(folder).filter((name) => /^\..*lock/.test(name))) {
+      const [stack, { ID }] = [file.split('.')[1]!, JSON.parse(readFileSync(path.join(folder, file), 'utf8'))];
+      await unlockStack(this.fleet.platform, { stack, lockId: ID }, this.context);
+      stacks.push(stack);
+    }
+    return stacks;
   }
 
   abort(name: string) {
@@ -114,40 +138,11 @@ export class ModelProvisioner implements Provisioner, Tools {
   async drift(): Promise<string[]> {
     const found: string[] = [];
     for (const [instance, state] of await readStates(this.fleet, this.context)) {
-      const { config } = synthesizeOnce(this.fleet).find(({ stack }) => stack.name === instance)!;
+      const { config } = (await this.tools().synthesize(undefined)).find(({ stack }) => stack.name === instance)!;
       const terraform = new ModelTerraform(this.sandbox, { instance, config, state }, this.context);
       const changes = [...(await terraform.changes()), ...terraform.errors.map(({ message }) => message)];
       found.push(...changes.map((change) => `${instance}: ${change}`));
     }
     return found;
-  }
-
-  async synthesize(only: readonly string[] | undefined) {
-    return synthesizeOnce(this.fleet, only);
-  }
-
-  async plan({ stack, config, state }: TerraformRun, { refresh }, context: Context) {
-    const terraform = new ModelTerraform(this.sandbox, { instance: stack.name, config, state, refresh }, context);
-    const addresses = (await terraform.changes()).filter((address) => !isBookkeeping(address));
-    const changes = addresses.map((address) => ({ address, action: 'update' as const, attributes: [] }));
-    return { changes, errors: terraform.errors, failedChecks: [] };
-  }
-
-  async apply({ stack, config, state, onState }: TerraformRun, context: Context): Promise<ApplyResult> {
-    if (!state) return this.move(config, context);
-    const run = { instance: stack.name, config, state };
-    const { state: after, ...result } = await new ModelTerraform(this.sandbox, run, context).apply();
-    if (after) await onState?.(after);
-    return result;
-  }
-
-  private async move(config: any, context: Context): Promise<ApplyResult> {
-    const [{ 'local-exec': step }] = config.resource.terraform_data.freeze.provisioner;
-    const clients = gitlabClients(this.fleet.platform.instances, context);
-    const errors = await runMoveSteps(parseMove(step.environment[MOVE_VARIABLE]), { clients, context }).then(
-      () => [],
-      (error) => [errorOf(error)],
-    );
-    return { applied: nothingApplied(), errors };
   }
 }

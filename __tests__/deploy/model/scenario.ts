@@ -1,14 +1,13 @@
 import type { DeployReport } from '../../../lib/deploy/report';
 import { InventoryError } from '../../../lib/fleet/problems';
-import type { LoggedRequest } from '../../../sandbox/traffic';
 import { fleetOf } from '../../support/inventory';
+import { inject, isWrite } from './faults';
 import { Invariants } from './invariants';
 import { ModelProvisioner, type Provisioner } from './provisioner';
-import { applyEdit, firstInventory, type Deploy, type Fault, type Shape, type Step } from './steps';
+import { applyEdit, firstInventory, type Deploy, type Edit, type Shape, type Step } from './steps';
 
 const MOST_FIXES = 6;
-
-const isWrite = ({ method, path }: LoggedRequest) => method !== 'GET' && !/graphql$|:getIamPolicy$/.test(path);
+const KILLED = { exitCode: 137, report: undefined };
 
 /** What a user can see of one deploy, in terms that the model and the real tools share. */
 export interface Outcome {
@@ -42,6 +41,8 @@ export class Scenario {
   /** Each version of the inventory, oldest first. */
   private readonly commits: any[];
   private readonly story: string[] = [];
+  /** What the last deploy printed, until its advice is followed. */
+  report?: DeployReport;
 
   constructor(
     readonly provisioner: Provisioner,
@@ -56,74 +57,84 @@ export class Scenario {
     for (const step of steps) {
       this.story.push(JSON.stringify(step));
       if (step.kind === 'deploy') await this.deploy(step);
-      else if (step.kind === 'resources') this.invariants.addResources(step.workload, step.environment);
+      else if (step.kind === 'resources') this.invariants.runJob(step.workload, step.environment);
+      else if (step.kind === 'job') this.invariants.runJob(step.workload, step.environment, step.passes);
+      else if (step.kind === 'delete project') this.invariants.deleteByHand(step.workload, step.instance);
+      else if (step.kind === 'delete google project') this.invariants.deleteByHand(step.workload);
+      else if (step.kind === 'follow advice') await this.followAdvice();
       else if (step.kind === 'revert') await this.commit(this.commits.at(-2) ?? this.commits[0]);
       else await this.edit((data) => applyEdit(data, step));
     }
   }
 
   /** Deploys with everything healthy, and does what the report says, until a deploy succeeds. It must leave no drift. */
-  async settle(how: 'full' | 'changed'): Promise<void> {
+  async settle(wanted: 'full' | 'changed'): Promise<void> {
+    const how = this.invariants.hasLosses ? 'full' : wanted;
     for (let fixes = 0; fixes <= MOST_FIXES; fixes++) {
       this.story.push(`A final deploy (${how})`);
-      const { exitCode, report } = await this.deploy({ kind: 'deploy', how });
-      if (exitCode === 0) {
+      if ((await this.deploy({ kind: 'deploy', how })) === 0) {
         this.invariants.checkSettled();
         for (const change of await this.provisioner.drift()) this.invariants.violations.add(`Drift in ${change}`);
         return this.assertSound();
       }
-      if (report) await this.followAdvice(report);
+      await this.followAdvice();
     }
     this.invariants.violations.add('No deploy succeeds, although every printed fix was followed.');
     this.assertSound();
   }
 
-  private async deploy({ how, instance, fault }: Deploy) {
-    const heal = fault && this.inject(fault);
-    const { exitCode, report } =
-      how === 'bare'
-        ? { exitCode: (await this.provisioner.deployBare()) ? 0 : 1, report: undefined }
-        : await this.provisioner.deploy({ changed: how === 'changed', instance });
-    heal?.();
+  private async run({ how, instance }: Pick<Deploy, 'how' | 'instance'>) {
+    if (how !== 'bare') return this.provisioner.deploy({ changed: how === 'changed', instance });
+    return { exitCode: (await this.provisioner.deployBare()) ? 0 : 1, report: undefined };
+  }
+
+  /** Gives the exit code. */
+  private async deploy(step: Deploy): Promise<number> {
+    const { how, instance, fault } = step;
+    const inventory = this.commits.at(-1);
+    let isOvertaken = false;
+    const overlap = async (edit: Edit, other: Deploy['how']): Promise<void> => {
+      await this.edit((data) => applyEdit(data, edit));
+      const writes = () => this.provisioner.sandbox.traffic.log.filter(isWrite).length;
+      const before = writes();
+      const { exitCode } = await this.run({ how: other });
+      this.story.push(`  The other deploy exits with ${exitCode}.`);
+      if (exitCode === 0) this.invariants.checkAccess(this.commits.at(-1));
+      // It has had a stack after this deploy was done with it.
+      isOvertaken = writes() > before;
+    };
+    const heal = fault && inject(fault, this.provisioner as ModelProvisioner, overlap);
+    const result = await this.run(step);
+    const { exitCode, report } = (await heal?.()) === 'killed' ? KILLED : result;
+
     const outcome = { exitCode, ...(report && summaryOf(report)), homeVariables: this.invariants.homeVariables };
     this.outcomes.push(outcome);
+    this.report = report;
     this.story.push(`  ${JSON.stringify(outcome, (_, value) => (value?.length === 0 ? undefined : value))}`);
+    if (exitCode === 0 && !instance && !isOvertaken) {
+      if (how !== 'changed') this.invariants.hasLosses = false;
+      this.invariants.checkAccess(inventory);
+    }
     this.assertSound();
-    return { exitCode, report };
+    return exitCode;
   }
 
-  private inject(fault: Fault): () => void {
-    const { sandbox } = this.provisioner;
-    let writes = 0;
-    return sandbox.traffic.before((request) => {
-      const isHere = request.service === fault.instance;
-      if (fault.kind === 'outage') {
-        if (isHere && writes >= fault.after) return { reply: 503 };
-        if (isWrite(request)) writes++;
-        return undefined;
-      }
-      const [, id = '', rest = ''] = /^\/api\/v4\/projects\/([^/]+)(.*)/.exec(request.path) ?? [];
-      if (!isHere || sandbox.gitlab(fault.instance).findProject(decodeURIComponent(id))?.name !== fault.workload)
-        return;
-      const isRefused = {
-        reads: rest.startsWith('/variables'),
-        writes: isWrite(request) && rest.startsWith('/variables'),
-        files: isWrite(request) && rest.startsWith('/repository/files'),
-        states: isWrite(request) && rest.startsWith('/terraform/state'),
-      };
-      return isRefused[fault.part] ? { reply: 403 } : undefined;
-    });
-  }
-
-  /** It knows only what the report prints. */
-  private async followAdvice(report: DeployReport): Promise<void> {
+  /** It knows only what the last report printed. */
+  private async followAdvice(): Promise<void> {
+    const { report } = this;
+    this.report = undefined;
+    if (!report) return;
     const advice = [
       ...blocksIn(report).map(({ subject, allow, fix, summary, details }) => ({
         workload: subject,
         allow,
         text: fix ?? [summary, ...details].join(' '),
       })),
-      ...report.failures.map(({ workload, cause }) => ({ workload, allow: undefined, text: cause })),
+      ...report.failures.map(({ workload, cause, fix }) => ({
+        workload,
+        allow: /`allow: \["(.+?)"\]`/.exec(fix)?.[1],
+        text: `${cause} ${fix}`,
+      })),
       ...report.migrations.flatMap(({ workload, result, problem, next }) =>
         result === 'failed' ? { workload, allow: undefined, text: `${problem} ${next}` } : [],
       ),
@@ -140,11 +151,13 @@ export class Scenario {
       else if (from) await withEntry((entry) => Object.assign(entry, { migrating_from: from, deploy_from: to }));
       else if (back) await this.edit((data) => applyEdit(data, { kind: 'move', workload, instance: back }));
       else if (key) await withEntry((entry) => (entry[key] = value));
+      else if (text.includes('change `google_project`')) await withEntry((entry) => delete entry.google_project);
       else if (text.includes('runway migration abort')) await this.provisioner.abort(workload);
     }
   }
 
-  private edit(change: (data: any) => unknown): Promise<void> {
+  /** Commits a change to the inventory. */
+  edit(change: (data: any) => unknown): Promise<void> {
     const data = JSON.parse(JSON.stringify(this.commits.at(-1)));
     change(data);
     return this.commit(data);

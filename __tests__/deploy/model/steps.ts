@@ -1,4 +1,3 @@
-import fc from 'fast-check';
 import { instance } from '../../support/inventory';
 
 /** How large a fleet the scenarios play with. */
@@ -12,18 +11,40 @@ export interface Shape {
   readonly rounds: number;
 }
 
+export const ACCESS_KINDS = ['member', 'group', 'public', 'service project', 'secret'] as const;
+type AccessKind = (typeof ACCESS_KINDS)[number];
+
 export type Edit =
   | { kind: 'add' | 'change home' | 'move' | 'standby'; workload: string; instance: string }
   | { kind: 'remove'; workload: string; allow: boolean }
   | { kind: 'environment'; workload: string; environment: string; allow: boolean }
-  | { kind: 'variable' | 'role' | 'finish move'; workload: string }
+  | { kind: 'variable' | 'role' | 'finish move' | 'google project' | AccessKind; workload: string }
+  /** Pins a version of the reconciler in one environment. */
+  | { kind: 'pin'; workload: string; environment: string; version: string }
+  /** Gives the last environment the version of the first. */
+  | { kind: 'promote'; workload: string }
   | { kind: 'defaults' | 'platform' | 'revert' | 'clear allow' };
 
 export type Fault =
   /** The instance answers 503 once the deploy has made that many writes anywhere. */
   | { kind: 'outage'; instance: string; after: number }
   /** The instance answers 403 about one part of one workload's project. */
-  | { kind: 'refusal'; instance: string; workload: string; part: 'reads' | 'writes' | 'files' | 'states' };
+  | { kind: 'refusal'; instance: string; workload: string; part: 'reads' | 'writes' | 'files' | 'states' | 'access' }
+  /** The instance answers 429 to that many writes, once the deploy has made `after`. */
+  | { kind: 'rate limit'; instance: string; after: number; times: number }
+  /** Google refuses grants to an account until that many more applies have begun. */
+  | { kind: 'slow accounts'; applies: number }
+  /** The deploy gets SIGKILL or SIGINT. Terraform has handed over its state after every `checkpoint` resources. */
+  | ({ kind: 'kill' | 'signal'; checkpoint?: number } & Moment)
+  /** Someone commits an edit, and another deploy runs from start to end. */
+  | ({ kind: 'overlap'; edit: Edit; how: Deploy['how'] } & Moment);
+
+/** Just after one of a deploy's requests has had its effect. The first is number 1. */
+export interface Moment {
+  at: number;
+  /** Counts only the writes, or only the requests whose method and path match this pattern. */
+  of?: string;
+}
 
 export interface Deploy {
   kind: 'deploy';
@@ -32,7 +53,15 @@ export interface Deploy {
   fault?: Fault;
 }
 
-export type Step = Edit | Deploy | { kind: 'resources'; workload: string; environment: string };
+/** What happens to a workload outside the provisioner. */
+export type Event =
+  | { kind: 'resources'; workload: string; environment: string }
+  /** A deploy job runs the version that the environment's file pins. */
+  | { kind: 'job'; workload: string; environment: string; passes: boolean }
+  | { kind: 'delete project'; workload: string; instance: string }
+  | { kind: 'delete google project'; workload: string };
+
+export type Step = Edit | Deploy | Event | { kind: 'follow advice' };
 
 function entryOf(name: string, home: string) {
   return { name, project_id: 100 + name.charCodeAt(0), deploy_from: home };
@@ -67,13 +96,33 @@ export function applyEdit(data: any, edit: Edit): unknown {
   const entry = data.inventory.find(({ name }) => name === edit.workload);
   if (!entry) return data.inventory.push(entryOf(edit.workload, 'instance' in edit ? edit.instance : 'canonical'));
   const allow = (text: string) => (data.allow = [...new Set([...data.allow, text])]);
+  const settingsIn = (environment: string) => ((entry.environments ??= {})[environment] ??= {});
+  const service = () => Object.assign(entry, { regions: ['us-east1'], service: entry.service ?? {} }).service;
 
   switch (edit.kind) {
+    case 'member':
+      return toggle(entry, 'members', ['alice']);
+    case 'group':
+      return toggle(entry, 'groups', ['teams/sre']);
+    case 'public':
+      return toggle(service(), 'public', true);
+    case 'secret':
+      return toggle(service(), 'secrets', ['API_KEY']);
+    case 'service project':
+      return (entry.project_id ^= 1024);
+    case 'google project':
+      return toggle(entry, 'google_project', `own-${entry.name}-project`);
+    case 'pin':
+      return (settingsIn(edit.environment).reconciler = { version: edit.version });
+    case 'promote': {
+      const { 0: first, length, [length - 1]: last } = data.platform.environments;
+      return (settingsIn(last.name).reconciler = settingsIn(first.name).reconciler);
+    }
     case 'remove':
       data.inventory = data.inventory.filter((other) => other !== entry);
       return edit.allow && allow(`remove:${entry.name}`);
     case 'environment':
-      toggle((entry.environments ??= {}), edit.environment, { enabled: false });
+      toggle(settingsIn(edit.environment), 'enabled', false);
       return edit.allow && allow(`remove:${entry.name}/${edit.environment}`);
     case 'variable':
       return toggle(entry, 'variables', { LOG_LEVEL: 'debug' });
@@ -89,51 +138,4 @@ export function applyEdit(data: any, edit: Edit): unknown {
     case 'finish move':
       return delete entry.migrating_from;
   }
-}
-
-function roundsOf(shape: Shape): fc.Arbitrary<Step[][]> {
-  // Faults hide in sequences of steps that concern the same thing, so the last name is chosen less often.
-  const [instance, environment, workload] = [shape.instances, shape.environments, shape.workloads].map((names) =>
-    fc.constantFrom(...names.flatMap((name, index) => Array<string>(index < names.length - 1 ? 3 : 1).fill(name))),
-  );
-  const step = (weight: number, kinds: string[], fields = {}) => ({
-    weight,
-    arbitrary: fc.record({ kind: fc.constantFrom(...kinds), ...fields }, { noNullPrototype: true }),
-  });
-  const sometimes = (arbitrary, freq: number) => fc.option(arbitrary, { nil: undefined, freq });
-  const allow = fc.constantFrom(true, false, false);
-  const edits = [
-    step(2, ['remove', 'remove', 'add'], { workload, instance, allow }),
-    step(2, ['environment'], { workload, environment, allow }),
-    step(2, ['move', 'move', 'finish move'], { workload, instance }),
-    step(1, ['change home'], { workload, instance }),
-    step(1, ['standby'], { workload, instance }),
-    step(1, ['variable', 'role'], { workload }),
-    step(1, ['defaults', 'platform']),
-    step(2, ['revert', 'revert', 'clear allow']),
-  ];
-  const fault = fc.oneof(
-    step(1, ['outage'], { instance, after: fc.constant(0) }),
-    step(1, ['outage'], { instance, after: fc.integer({ min: 1, max: 25 }) }),
-    step(2, ['refusal'], { instance, workload, part: fc.constantFrom('reads', 'writes', 'files', 'states') }),
-  );
-  const deploy = fc.oneof(
-    step(3, ['deploy'], { how: fc.constantFrom('full', 'changed', 'changed'), fault: sometimes(fault, 3) }),
-    step(2, ['deploy'], { how: fc.constantFrom('full', 'changed'), instance, fault: sometimes(fault, 2) }),
-    step(1, ['deploy'], { how: fc.constant('bare'), fault: sometimes(fault, 3) }),
-  );
-  const resources = sometimes(step(1, ['resources'], { workload, environment }).arbitrary, 3);
-  // A scenario that keeps to a few kinds of edit gets further with each than one that has them all.
-  return fc.subarray(edits, { minLength: 2, maxLength: 5 }).chain((kinds) => {
-    const edit = fc.oneof(...kinds);
-    const round = fc
-      .tuple(resources, edit, sometimes(edit, 2), deploy)
-      .map((steps) => steps.filter(Boolean) as unknown as Step[]);
-    return fc.array(round, { minLength: shape.rounds, maxLength: shape.rounds });
-  });
-}
-
-/** The same seed always gives the same steps. */
-export function stepsOf(seed: number, shape: Shape): Step[] {
-  return fc.sample(roundsOf(shape), { seed, numRuns: 1, unbiased: true })[0]!.flat();
 }

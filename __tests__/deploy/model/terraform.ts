@@ -8,7 +8,7 @@ import { nothingApplied } from '../../../lib/terraform/apply-log';
 import { classifyError, type StackError } from '../../../lib/terraform/errors';
 import type { Sandbox } from '../../../sandbox/sandbox';
 import { resourcesOf } from '../../support/synth';
-import { ProviderError, providersFor, type ResourceHandler } from './providers';
+import { lookUp, ProviderError, providersFor, type ResourceHandler } from './providers';
 
 const REFERENCE = /(?<!\$)\$\{(data\.)?(\w+\.[\w-]+)\.(\w+)\}/g;
 const REVISION = /^\$\{local\.runway_revisions\["(.+)"\]\}$/;
@@ -26,6 +26,10 @@ export interface TerraformRun {
   readonly state: any;
   /** False for the plan that confirms an apply. */
   readonly refresh?: boolean;
+  /** Once it is aborted, the run ends the resource that it is at, and starts no other. */
+  readonly signal?: AbortSignal;
+  /** Hears the state after each resource that has changed. */
+  readonly onProgress?: (state: any) => Promise<void>;
 }
 
 /**
@@ -36,6 +40,8 @@ export class ModelTerraform {
   private readonly declared: Record<string, any>;
   private readonly stored: Map<string, Stored>;
   private readonly handlers: Record<string, ResourceHandler>;
+  /** What the data sources have found, by address. */
+  private readonly found = new Map<string, any>();
   private readonly ancestors = new Map<string, string[]>();
   private readonly applied = nothingApplied();
   readonly errors: StackError[] = [];
@@ -50,7 +56,8 @@ export class ModelTerraform {
   ) {
     this.declared = resourcesOf(run.config);
     this.revisions = run.config.locals[GUARD_LOCALS.revisions];
-    this.stored = new Map(run.state.resources.map(({ type, name, instances }) => [`${type}.${name}`, instances[0]]));
+    const managed = run.state.resources.filter(({ mode }) => mode === 'managed');
+    this.stored = new Map(managed.map(({ type, name, instances }) => [`${type}.${name}`, instances[0]]));
     this.handlers = providersFor(sandbox.gitlab(run.instance), sandbox.google);
   }
 
@@ -78,18 +85,29 @@ export class ModelTerraform {
     const visit = async (address: string): Promise<void> => {
       const awaited = awaitedBy(address);
       for (const other of awaited) if (!done.has(other)) await visit(other);
-      const isReady = awaited.every((other) => done.get(other));
+      const isReady = !this.run.signal?.aborted && awaited.every((other) => done.get(other));
       done.set(address, isReady && (await this.attempt(address, () => this.change(address))));
     };
     for (const address of addresses) if (!done.has(address)) await visit(address);
+    this.noteSignal();
+    return { applied: this.applied, errors: this.errors, state: this.state };
+  }
 
-    const resources = [...this.stored].map(([address, instance]) => {
+  private get state() {
+    const entry = (mode: string, address: string, instance: object) => {
       const [type, name] = address.split('.');
-      return { mode: 'managed', type, name, instances: [instance] };
-    });
+      return { mode, type, name, instances: [instance] };
+    };
+    const resources = [
+      ...[...this.found].map(([address, attributes]) => entry('data', address, { attributes })),
+      ...[...this.stored].map(([address, instance]) => entry('managed', address, instance)),
+    ];
     const outputs = this.record ? { [FLEET_OUTPUT]: { value: this.record } } : {};
-    const state = { ...this.run.state, serial: this.run.state.serial + 1, outputs, resources };
-    return { applied: this.applied, errors: this.errors, state };
+    return { ...this.run.state, serial: this.run.state.serial + 1, outputs, resources };
+  }
+
+  private noteSignal(): void {
+    if (this.run.signal?.aborted) this.errors.push(classifyError('Error: execution halted'));
   }
 
   /** Runs the guards, then imports and refreshes. It gives the addresses that the run covers. */
@@ -99,6 +117,13 @@ export class ModelTerraform {
       (await this.attempt(GUARDS.address, () => this.judge())) &&
       (await this.attempt(undefined, () => this.request('GET', { service: instance, path: '/api/v4/user' })));
     if (!canStart) return [];
+    for (const type of ['gitlab_user', 'gitlab_group']) {
+      for (const [name, query] of Object.entries<any>(config.data?.[type] ?? {})) {
+        await this.attempt(`data.${type}.${name}`, async () => {
+          this.found.set(`${type}.${name}`, lookUp(this.sandbox.gitlab(instance), type, query));
+        });
+      }
+    }
 
     const wanted = [...Object.keys(this.declared), ...this.stored.keys()];
     const addresses = [...new Set(wanted.flatMap((address) => [...this.ancestorsOf(address), address]))].filter(
@@ -112,6 +137,7 @@ export class ModelTerraform {
       }
       if (refresh) await this.attempt(address, () => this.refresh(address));
     }
+    this.noteSignal();
     return addresses;
   }
 
@@ -152,30 +178,40 @@ export class ModelTerraform {
 
   private async change(address: string): Promise<void> {
     if (!this.differs(address)) return;
-    const { endpoint, identity = [], write, remove } = this.handlerOf(address);
-    const note = (verb: string) => isBookkeeping(address) || this.applied[verb].push(address);
+    const { endpoint, identity = [], remove } = this.handlerOf(address);
     const wanted = this.declared[address] && this.evaluate(address);
     const old = this.stored.get(address)?.attributes;
     if (old && (!wanted || identity.some((key) => wanted[key] !== old[key]))) {
       await this.request('DELETE', endpoint?.(old), () => remove?.(old));
       this.stored.delete(address);
-      note('destroyed');
+      this.note('destroyed', address);
     }
-    if (!wanted) return;
+    if (wanted) await this.write(address, old, wanted);
+    await this.run.onProgress?.(this.state);
+  }
+
+  private async write(address: string, old: object, wanted: object): Promise<void> {
+    const { endpoint, write } = this.handlerOf(address);
     const isNew = !this.stored.has(address);
     const attributes = { ...(!isNew && old), ...wanted };
     await this.request(isNew ? 'POST' : 'PUT', endpoint?.(attributes), () =>
       Object.assign(attributes, write?.(attributes, isNew)),
     );
     this.stored.set(address, { attributes, dependencies: this.ancestorsOf(address) });
-    note(isNew ? 'created' : 'updated');
+    this.note(isNew ? 'created' : 'updated', address);
+  }
+
+  private note(verb: string, address: string): void {
+    if (!isBookkeeping(address)) this.applied[verb].push(address);
   }
 
   /** Passes through the sandbox's hooks, and so meets its faults and its invariants, without a socket. */
   private async request(method: string, endpoint?: { service: string; path: string }, effect?: () => unknown) {
     if (!endpoint) return void effect?.();
     const request = { ...endpoint, method, query: new URLSearchParams() };
-    const { reply } = await this.sandbox.traffic.runBeforeHooks(request);
+    const fault = await this.sandbox.traffic.runBeforeHooks(request);
+    const project = endpoint.service === 'google' ? /projects\/([^/:]+)/.exec(endpoint.path)?.[1] : undefined;
+    const reply = fault.reply ?? (this.sandbox.google.projects.get(project ?? '')?.deleteRequested && 403);
     if (reply) throw new ProviderError(`${method} ${request.path}: ${reply}`);
     effect?.();
     await this.sandbox.traffic.runAfterHooks(request);
@@ -194,15 +230,12 @@ export class ModelTerraform {
   }
 
   private evaluate(address: string): any {
-    const lookUp = (_, isData, target, attribute) => {
-      if (!isData) return this.stored.get(target)?.attributes[attribute] ?? '(known after apply)';
-      const { full_path } = this.run.config.data.gitlab_group[target.split('.')[1]];
-      return this.sandbox.gitlab(this.run.instance).findGroup(full_path)!.id;
-    };
+    const resolve = (_, isData, target, attribute) =>
+      (isData ? this.found.get(target) : this.stored.get(target)?.attributes)?.[attribute] ?? '(known after apply)';
     const valueOf = (value) => {
       if (typeof value !== 'string') return value;
       const subject = REVISION.exec(value)?.[1];
-      return subject ? { value: this.revisions[subject] } : value.replace(REFERENCE, lookUp);
+      return subject ? { value: this.revisions[subject] } : value.replace(REFERENCE, resolve);
     };
     const entries = Object.entries(this.declared[address]).filter(([key]) => !NOT_ATTRIBUTES.includes(key));
     return Object.fromEntries(entries.map(([key, value]) => [key, valueOf(value)]));
