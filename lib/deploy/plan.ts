@@ -42,17 +42,17 @@ export function isAvailable({ down, unselected }: Pick<Facts, 'down' | 'unselect
   return !down.has(instance) && !unselected.has(instance);
 }
 
-/** By instance, the workloads that its stack would apply if none had to wait. */
+/** By instance, the workloads that its stack would apply if none had to wait. For a finished stack, those it has left. */
 function wantedWorkloads(fleet: Fleet, facts: Facts): Map<string, string[]> {
   const { selection, request, history } = facts;
   const pending = pendingWorkloads(history, fleet);
-  const open = facts.stacks.filter(({ instance }) => isAvailable(facts, instance) && !facts.finished.has(instance));
+  const open = facts.stacks.filter(({ instance }) => isAvailable(facts, instance));
   return new Map(
     open.map((stack) => {
       const changed = pending.filter(({ pendingOn }) => pendingOn.includes(stack.instance)).map(({ name }) => name);
       // What differs from a base is planned even if it happens to be deployed.
-      const all =
-        request.changed && selection.kind === 'changed' ? changed : [...new Set([...workloadsIn(stack), ...changed])];
+      const onlyChanged = facts.finished.has(stack.instance) || (request.changed && selection.kind === 'changed');
+      const all = onlyChanged ? changed : [...new Set([...workloadsIn(stack), ...changed])];
       return [
         stack.instance,
         selection.kind === 'full' ? all : all.filter((name) => selection.workloads.includes(name)),
@@ -68,7 +68,8 @@ function stepOf(
   wanted: readonly string[],
   leftOut: ReadonlySet<string>,
 ): StackStep[] {
-  const { selection, request, history } = facts;
+  const { selection, request, history, finished } = facts;
+  if (finished.has(instance)) return [];
   const workloads = new Set(wanted.filter((name) => !leftOut.has(name)));
   if (selection.kind === 'full') return [{ instance, workloads, complete: workloads.size === wanted.length }];
   // Of what is shared, only the clusters can differ here, and no workload's resources depend on those.
