@@ -6,7 +6,7 @@ import { hasOwnResources, type InstanceConfig } from '../cdktf/instance-stack';
 import { sliceOf } from '../cdktf/slice';
 import type { SynthesizedStack, Tools } from '../cdktf/tools';
 import type { Fleet } from '../fleet/fleet';
-import { movesOf, otherInstances } from '../fleet/lookup';
+import { movesOf, otherInstances, placementOn } from '../fleet/lookup';
 import type { Review } from '../fleet/verdict';
 import { findUnreachable, withoutInstances } from '../gitlab/reachability';
 import { reviewDeploy, type ReviewInput } from '../guards/review-change';
@@ -14,7 +14,8 @@ import { pendingWorkloads } from '../guards/waiting';
 import { lookUpExisting, NOTHING_EXISTS, type ExistingResources } from '../restore/restore';
 import type { Context } from '../support/context';
 import { UsageError } from '../support/errors';
-import { migrationStackName } from '../terraform/addresses';
+import { deploymentProjectAddress, migrationStackName } from '../terraform/addresses';
+import { declaredIn } from '../terraform/config';
 import { failureOf, type WorkloadFailure } from './failures';
 import { planDeploy } from './plan';
 import { differenceFromRecord, OWN_RESOURCES, selectionOf, type Selection } from './selection';
@@ -85,16 +86,17 @@ async function synthesizeFor(
   context: Context,
 ): Promise<Stacks> {
   const moving = movesOf(fleet.workloads).map(({ workload }) => workload);
-  const all = await tools.synthesize(
-    selection.kind === 'full' ? undefined : [...selection.workloads, ...moving],
-    context,
-  );
+  const only = selection.kind === 'full' ? undefined : [...selection.workloads, ...moving];
+  const all = await tools.synthesize(only, context);
+  const wanted = fleet.workloads.filter(({ name }) => only?.includes(name) ?? true);
   const named = (name: string): SynthesizedStack => {
     const found = all.find(({ stack }) => stack.name === name);
-    if (found) return found;
-    throw new UsageError(
-      `The app in cdktf.json made no stack "${name}". It must pass the whole inventory to addFleet.`,
-    );
+    const declared = declaredIn(found?.config ?? {});
+    // Terraform would destroy a workload that the app has left out.
+    const lost = wanted.find((each) => placementOn(each, name) && !declared.has(deploymentProjectAddress(each.name)));
+    if (found && !lost) return found;
+    const made = found ? `the stack "${name}" without the workload "${lost?.name}"` : `no stack "${name}"`;
+    throw new UsageError(`The app in cdktf.json made ${made}. It must pass the whole inventory to addFleet.`);
   };
   const stacks = [...states].map(([instance, state]) => ({ ...named(instance), instance, state }));
   const migrationStacks = moving.map((workload) => named(migrationStackName(workload)));
@@ -125,7 +127,7 @@ export async function withLiveAnswers(fleet: Fleet, known: Facts, outer: Context
   for (const { instance, workload, error } of existing.errors) {
     if (workload === undefined) down.set(instance, error.message);
     else if (!failures.some((each) => each.workload === workload))
-      failures.push(failureOf(workload, instance, [error]));
+      failures.push(failureOf(workload, instance, [error], slices.find((each) => each.instance === instance)?.config));
   }
   const facts = { ...known, existing, down, failures };
   const input = { ...known.request, history: known.history, head: fleet, existing };

@@ -58,4 +58,6 @@ export type Attempt = <T>(
   instance: string,
   workload: string | undefined,
   work: () => Promise<T>,
+  /** The resource that it is for. */
+  address?: string,
 ) => Promise<T | undefined>;

@@ -108,7 +108,7 @@ async function lookUpStack(
     const resources = pending.ofType(type);
     const results = await Promise.all(
       resources.map((resource) =>
-        limit(() => attempt(instance, workloadOfAddress(resource.address), () => find(resource))),
+        limit(() => attempt(instance, workloadOfAddress(resource.address), () => find(resource), resource.address)),
       ),
     );
     resources.forEach(({ address: to }, index) => {
@@ -129,11 +129,11 @@ export async function lookUpExisting(
   const clients = gitlabClients(fleet.platform.instances, context);
   const google = ask.google ? new Google(context.env) : undefined;
   const errors: ExistingResources['errors'][number][] = [];
-  const attempt: Attempt = async (instance, workload, work) => {
+  const attempt: Attempt = async (instance, workload, work, address) => {
     if (errors.some((each) => each.instance === instance && [undefined, workload].includes(each.workload)))
       return undefined;
     return work().catch((cause: unknown) => {
-      const error = errorOf(cause);
+      const error = errorOf(cause, address ? [address] : []);
       const isElsewhere = cause instanceof GitLabError && cause.instance !== instance;
       return void errors.push({ instance, workload: isOutage(error) && !isElsewhere ? undefined : workload, error });
     });
@@ -176,7 +176,7 @@ export async function lookUpExisting(
     states: new Map(await Promise.all(states)),
     otherHomes: await findOtherHomes(fleet, stacks, clients, attempt),
     gone,
-    unrecorded: await findUnrecorded(fleet, stacks, found, clients, attempt),
+    unrecorded: await findUnrecorded(fleet, stacks, found, { clients, google }, attempt),
     dropped: stacks.flatMap(findDropped),
     errors,
   };
