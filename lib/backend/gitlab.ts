@@ -6,6 +6,7 @@ import { currentUser, hasRole } from '../gitlab/identity';
 import { listStates } from '../gitlab/state-list';
 import { lockState, readState, type StateRef, unlockState, writeState } from '../gitlab/states';
 import type { Env } from '../support/context';
+import { RunwayError } from '../support/errors';
 import { type AccessCheck, type Backend, LEDGER_NAME, type LedgerStore } from './backend';
 import { newLockId } from './lock-info';
 
@@ -61,11 +62,19 @@ export function gitlabBackend(instance: Instance, project: string, env: Env): Ba
     readState: async (stack) => readState(client(), { project, name: stack }),
     async lockState(stack) {
       const id = newLockId(env);
-      const holder = await lockState(client(), { project, name: stack }, id);
+      const holder = await lockState(client(), { project, name: stack }, id).catch((error: unknown) => {
+        if (!(error instanceof GitLabError && error.unclear)) throw error;
+        const advice = `GitLab may have taken the lock all the same. Free it with:\n  runway unlock ${stack} ${id}`;
+        throw new RunwayError(`${error.message}\n${advice}`);
+      });
       // After a lost reply, the repeated request finds the lock held, by this very ID.
       return { ...holder, taken: holder.id === id };
     },
-    writeState: (stack, bytes, lockId) => writeState(client(), { project, name: stack }, bytes, lockId),
+    writeState: (stack, bytes, lockId) =>
+      writeState(client(), { project, name: stack }, bytes, lockId).catch((error: unknown) => {
+        if (!(error instanceof GitLabError && error.status === 500)) throw error;
+        throw new RunwayError(`${error.message} GitLab also answers 500 if someone has freed or taken the lock.`);
+      }),
     unlockState: (stack, lockId) => unlockState(client(), { project, name: stack }, lockId),
     ledgerStore: () => ledgerStore(client(), { project, name: LEDGER_NAME }),
     checkAccess,

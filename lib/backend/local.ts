@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { link, mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { link, mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { Env } from '../support/context';
 import { messageOf, RunwayError } from '../support/errors';
@@ -45,6 +45,8 @@ function lockableStates(folder: string, env: Env): LockableStates {
   const terraformLock = (stack: string): string => path.join(folder, `.${stack}.tfstate.lock.info`);
   const read = (file: string): Promise<Buffer | undefined> => ignoringError('ENOENT', readFile(file));
   const holderOf = (file: string): Promise<StateLock | undefined> => read(file).then((bytes) => bytes && lockIn(bytes));
+  const changedAt = async (file: string): Promise<number> =>
+    (await ignoringError('ENOENT', stat(file)))?.mtimeMs ?? NaN;
   /** Each state as it was last read or written here. */
   const known = new Map<string, Buffer>();
   const explaining =
@@ -86,7 +88,15 @@ function lockableStates(folder: string, env: Env): LockableStates {
       }
       return false;
     }),
-    lockUnseenByTerraform: (stack) => holderOf(ownLock(stack)),
+    lockUnseenByTerraform: explaining(async (stack) => {
+      const holder = await holderOf(ownLock(stack));
+      // A deploy may have ended between Terraform's start and its guards. Terraform then holds the file that it replaced.
+      if (holder || !((await changedAt(stateFile(stack))) > (await changedAt(terraformLock(stack))))) return holder;
+      throw new RunwayError(
+        `Another deploy has written the state of stack ${stack} since Terraform locked it. Run this again. ` +
+          `If no Terraform is running, delete ${terraformLock(stack)} first.`,
+      );
+    }),
   };
 }
 

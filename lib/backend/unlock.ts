@@ -1,11 +1,11 @@
-import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { Platform } from '../fleet/fleet';
 import type { Context } from '../support/context';
-import { messageOf, RunwayError, UsageError } from '../support/errors';
+import { RunwayError, UsageError } from '../support/errors';
 import type { Backend } from './backend';
+import { storeKept } from './kept-state';
+import { lockedError } from './lock-info';
 import { openBackend } from './open';
-import { decodeStackState } from './stack-state';
 
 export interface UnlockOptions {
   readonly stack: string;
@@ -14,20 +14,22 @@ export interface UnlockOptions {
   readonly file?: string;
 }
 
-async function storeKept(backend: Backend, { stack, lockId }: UnlockOptions, file: string): Promise<void> {
-  const bytes = await readFile(file).catch((error: unknown) => {
-    throw new UsageError(`Cannot read the state to store: ${messageOf(error)}.`);
-  });
-  const current = await backend.readState(stack);
-  if (current?.equals(bytes)) return;
-  const [kept, stored] = [decodeStackState(bytes, stack), decodeStackState(current, stack)];
-  if ((stored.lineage ?? kept.lineage) !== kept.lineage || kept.serial <= stored.serial) {
-    throw new RunwayError(
-      `${file} is not the next version of the state of stack ${stack}: it is another stack's, or a deploy has run ` +
-        'since. Nothing was changed.',
-    );
+/** If someone has freed the deploy's lock, the state is stored under a new one. */
+async function storeAndUnlock(backend: Backend, { stack, lockId }: UnlockOptions, file: string): Promise<void> {
+  const lock = await backend.lockState(stack);
+  if (!lock.taken && lock.id !== lockId) throw lockedError([[stack, lock]]);
+  let isStored = false;
+  try {
+    isStored = await storeKept(backend, stack, lock.id, file);
+  } finally {
+    if (isStored || lock.taken) await backend.unlockState(stack, lock.id);
   }
-  await backend.writeState(stack, bytes, lockId);
+  if (isStored) return;
+  throw new RunwayError(
+    `${file} does not follow the stored state of stack ${stack}: it is another stack's, or someone has written that ` +
+      `state since. Nothing was changed. Deploy again without the file: that finds what the stopped deploy made.` +
+      (lock.taken ? '' : ` First free the lock with:\n  runway unlock ${stack} ${lockId}`),
+  );
 }
 
 /** Frees one lock, which Terraform or `runway deploy` took. Unlike `terraform force-unlock`, it never frees another. */
@@ -38,7 +40,7 @@ export async function unlockStack(platform: Platform, options: UnlockOptions, co
     throw new UsageError(`There is no stack "${stack}". The stacks are ${stacks}.`);
   }
   const backend = openBackend(platform, context);
-  if (file) await storeKept(backend, options, path.resolve(context.cwd, file));
+  if (file) return storeAndUnlock(backend, options, path.resolve(context.cwd, file));
   if (!lockId || !(await backend.unlockState(stack, lockId))) {
     throw new RunwayError(
       `The state of stack ${stack} has no lock with the ID ${lockId}. Deploy again: if it is locked, the error gives the ID.`,

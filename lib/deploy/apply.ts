@@ -216,7 +216,7 @@ export async function applyStep(
     return { applied, errors, state: state === before ? state : await locks.store(instance, state) };
   } catch (error) {
     if (!(error instanceof RunwayError)) throw error;
-    const message = `${error.message}\n${await locks.keep(instance, state)}`;
+    const message = `${error.message}\n${await locks.keep(instance, state, before)}`;
     return { applied, errors: [{ addresses: [], message }, ...errors], state: before };
   }
 }

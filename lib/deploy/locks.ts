@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { Backend, StateLock } from '../backend/backend';
+import { keepState } from '../backend/kept-state';
 import { lockedError } from '../backend/lock-info';
 import { encodeStackState, type StackState } from '../backend/stack-state';
 import type { Context } from '../support/context';
@@ -12,6 +12,8 @@ interface Held {
   /** The highest serial that was sent. A write that seemed to fail may have used its serial up. */
   serial: number;
   readonly lineage: string;
+  /** The last version that was stored, and those since whose writes seemed to fail. */
+  sent: StackState[];
 }
 
 /** The locks that a deploy holds on its stacks' states, and the writes that it makes under them. */
@@ -28,7 +30,7 @@ export class StateLocks {
     const others: [string, StateLock][] = [];
     for (const stack of stacks) {
       const { taken, ...lock } = await this.backend.lockState(stack);
-      if (taken) this.#held.set(stack, { id: lock.id, serial: 0, lineage: randomUUID() });
+      if (taken) this.#held.set(stack, { id: lock.id, serial: 0, lineage: randomUUID(), sent: [] });
       else others.push([stack, lock]);
       // Two deploys that start together must not each end up with a part, and both fail.
       if (others.length > 0) await this.release();
@@ -42,22 +44,22 @@ export class StateLocks {
 
   /** Stores the next version of a state, and gives it with its serial and lineage. */
   async store(stack: string, state: StackState): Promise<StackState> {
-    const next = this.#next(stack, state);
-    await this.backend.writeState(stack, encodeStackState(next), this.#lockOn(stack).id);
+    const [held, next] = [this.#lockOn(stack), this.#next(stack, state)];
+    held.sent.push(next);
+    await this.backend.writeState(stack, encodeStackState(next), held.id);
+    held.sent = [next];
     return next;
   }
 
-  /** Keeps a state that cannot be stored in a file, and leaves the stack locked. It gives the way on. */
-  async keep(stack: string, state: StackState): Promise<string> {
-    const { id } = this.#lockOn(stack);
-    const bytes = encodeStackState(this.#next(stack, state));
+  /** Keeps a state that cannot be stored in a file, and leaves the stack locked. `before` is what it was made from. */
+  async keep(stack: string, state: StackState, before: StackState): Promise<string> {
+    const [{ id, sent }, next] = [this.#lockOn(stack), this.#next(stack, state)];
     this.#held.delete(stack);
     const file = path.join('.runway', 'unsaved', `${stack}-${id}.tfstate`);
-    await mkdir(path.resolve(this.context.cwd, path.dirname(file)), { recursive: true });
-    await writeFile(path.resolve(this.context.cwd, file), bytes, { mode: 0o600, flush: true });
+    await keepState(path.resolve(this.context.cwd, file), next, [before, ...sent]);
     return (
-      `The state is kept in ${file}, which a pipeline has as an artifact, and the stack stays locked. ` +
-      `Store it and free the lock with:\n  runway unlock ${stack} ${id} --state ${file}`
+      `The state is kept in ${file}, which a pipeline has as an artifact. ` +
+      `Store it and free the stack's lock with:\n  runway unlock ${stack} ${id} --state ${file}`
     );
   }
 
