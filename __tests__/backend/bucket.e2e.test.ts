@@ -12,7 +12,8 @@ const fleet = (...inventory: object[]) => ({
   inventory,
 });
 
-describe.each(['terraform', 'tofu'])("with the provisioner's state in a bucket, and %s", (binary) => {
+// deploy/slices.e2e.test.ts has the bucket with OpenTofu.
+describe("with the provisioner's state in a bucket", () => {
   let world: World;
   let bucket: Awaited<ReturnType<typeof startBucket>>;
   let readOnly: Record<string, string>;
@@ -23,7 +24,7 @@ describe.each(['terraform', 'tofu'])("with the provisioner's state in a bucket, 
   }
 
   beforeAll(async () => {
-    world = await createWorld(fleet(web), { binary });
+    world = await createWorld(fleet(web));
     readOnly = world.sandbox.readOnlyCredentials();
     bucket = await startBucket('runway-states', {
       writer: world.sandbox.google.deployerToken,

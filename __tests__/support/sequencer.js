@@ -4,6 +4,8 @@ const { default: DefaultSequencer } = require('@jest/test-sequencer');
 /** The files that take longest, slowest first. */
 const SLOWEST = [
   'sandbox/demo',
+  'deploy/slices',
+  'deploy/fault-matrix',
   'reconcile/pipeline',
   'service/service',
   'guards/in-terraform',
