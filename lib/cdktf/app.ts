@@ -38,6 +38,7 @@ const settings = z.object({
   app: z.string().min(1),
   output: z.string().default('cdktf.out'),
   context: z.record(z.string(), z.unknown()).default({}),
+  terraformModules: z.array(z.union([z.string(), z.looseObject({ source: z.string() })])).default([]),
 });
 
 export async function openApp(inventory: string, { cwd, env }: Context): Promise<App> {
@@ -48,11 +49,13 @@ export async function openApp(inventory: string, { cwd, env }: Context): Promise
     );
   }
   try {
-    const { app, output, context } = settings.parse(JSON.parse(await readFile(file, 'utf8')));
+    const { app, output, context, terraformModules } = settings.parse(JSON.parse(await readFile(file, 'utf8')));
+    const sources = terraformModules.map((each) => (typeof each === 'string' ? each : each.source));
     return {
       command: app,
       output: path.resolve(cwd, env.CDKTF_OUTPUT || output),
-      context,
+      // An app can copy a local module into its stack only if it is given this, as `cdktf synth` does.
+      context: { ...context, cdktfRelativeModules: sources.filter((source) => /^\.\.?\//.test(source)) },
       inventory: path.resolve(cwd, inventory),
     };
   } catch {
