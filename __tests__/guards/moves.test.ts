@@ -153,10 +153,10 @@ describe.each([
       blocked: false,
       rules: ['instance-removed', 'home-changed'],
     });
+    const config = { terraform: { required_providers: {} }, resource: { gitlab_project: { web__project: {} } } };
     const tools: any = {
       signal: new AbortController().signal,
-      synthesize: async () =>
-        Object.keys(TWO).map((name) => ({ stack: { name }, config: { terraform: { required_providers: {} } } })),
+      synthesize: async () => Object.keys(TWO).map((name) => ({ stack: { name }, config })),
       apply: async () => ({ applied: nothingApplied(), errors: [] }),
     };
     expect(await runDeploy(reverted, {}, (work) => work(tools), { ...context, env: sandbox.env })).toMatchObject({
