@@ -74,6 +74,15 @@ it('says that a Google project may be deleted when the lookup of a new account i
     ]);
   }));
 
+it.each(['canonical', 'ops'])('makes a deleted home on %s again with `recreate:`, which works once', (instance) =>
+  inModel(fleetWith({ web: instance }), async (scenario) => {
+    const loss: Step[] = [{ kind: 'delete project', workload: 'web', instance }, deploy({ how: 'full' })];
+    await scenario.play([...loss, { kind: 'follow advice' }, deploy(), ...loss]);
+    const failed = { exitCode: 1, failures: [`web on ${instance}`] };
+    expect(scenario.outcomes.slice(1)).toMatchObject([failed, { exitCode: 0 }, failed]);
+  }),
+);
+
 describe('while canonical is down', () => {
   const DOWN = { kind: 'outage', instance: 'canonical', after: 0 } as const;
   const FLEET = fleetWith({ api: 'ops', web: 'canonical' });

@@ -41,6 +41,8 @@ export interface Facts {
   /** The digest of the app's code. */
   readonly code: string;
   readonly history: FleetHistory;
+  /** The history before this command applied anything. */
+  readonly firstHistory: FleetHistory;
   /** Every instance's stack, with at least the selected workloads, and its whole state. */
   readonly stacks: readonly (InstanceConfig & SynthesizedStack)[];
   readonly migrationStacks: readonly SynthesizedStack[];
@@ -130,7 +132,7 @@ export async function withLiveAnswers(fleet: Fleet, known: Facts, outer: Context
       failures.push(failureOf(workload, instance, [error], slices.find((each) => each.instance === instance)?.config));
   }
   const facts = { ...known, existing, down, failures };
-  const input = { ...known.request, history: known.history, head: fleet, existing };
+  const input = { ...known.request, history: known.history, firstHistory: known.firstHistory, head: fleet, existing };
   return { ...facts, review: await reviewDeploy(input, contextFor(fleet, facts, outer)) };
 }
 
@@ -170,5 +172,5 @@ export async function gatherFacts(fleet: Fleet, request: Request, sources: Sourc
     failures: [],
     finished: new Set<string>(),
   };
-  return withLiveAnswers(fleet, { ...known, request, unselected, code, history }, context);
+  return withLiveAnswers(fleet, { ...known, request, unselected, code, history, firstHistory: history }, context);
 }

@@ -17,6 +17,8 @@ import { EXISTING_RULES } from './rules';
 
 export interface ReviewInput {
   readonly history: FleetHistory;
+  /** The history before the first stack of this deploy was applied. The default is `history`. */
+  readonly firstHistory?: FleetHistory;
   readonly head: Fleet;
   /** What `head` is compared with, oldest first. The default is what the history says was deployed. */
   readonly bases?: readonly Fleet[];
@@ -40,7 +42,8 @@ export async function reviewDeploy(input: ReviewInput, context: Context): Promis
   if (existing) all.push(...EXISTING_RULES.flatMap((rule) => rule(head, existing)));
   if (commit) all.push(...(await olderCommit(history, commit, context)));
   const distinct = new Map(all.map((verdict) => [`${verdict.level} ${verdict.summary}`, verdict]));
-  const allowed = applyAllow({ ...review, verdicts: [...distinct.values()] }, head.allow, allowStatuses(history, head));
+  const statusOf = allowStatuses(history, head, input.firstHistory);
+  const allowed = applyAllow({ ...review, verdicts: [...distinct.values()] }, head.allow, statusOf);
   return withLedgerVerdicts(keepMoveEntries(allowed, head), head, clusterPlans);
 }
 

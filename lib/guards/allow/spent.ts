@@ -52,10 +52,11 @@ function isSpent(history: FleetHistory, entry: string): boolean {
   return awaited.length > 0 && awaited.flat().every(([subject, revision]) => history.isEverywhere(subject, revision));
 }
 
-export function allowStatuses(history: FleetHistory, head: Fleet): (entry: string) => AllowStatus {
+/** An entry lasts for a whole deploy, though its first stack stores the use. `atStart` is the history that it began with. */
+export function allowStatuses(history: FleetHistory, head: Fleet, atStart = history): (entry: string) => AllowStatus {
   const pending = pendingRevisions(history, head);
   return (entry) => {
-    if (isSpent(history, entry)) return { kind: 'spent' };
+    if (isSpent(atStart, entry)) return { kind: 'spent' };
     const uses = history.usesOf(entry);
     return { kind: 'usable', continues: (verdict) => uses.some((use) => includes(use, useBy(verdict, pending))) };
   };
