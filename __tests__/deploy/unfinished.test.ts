@@ -96,6 +96,18 @@ describe('deploy A, while B adds `public`', () => {
     }));
 });
 
+it('finishes a new workload whose home has changed between two deploys that failed', () =>
+  inModel(fleetWith({ api: 'canonical' }), async (scenario) => {
+    await scenario.play([
+      { kind: 'add', workload, instance: 'canonical' },
+      deploy({ fault: { kind: 'signal', at: 1, of: 'GET /api/v4/user$' } }),
+      { kind: 'change home', workload, instance: 'ops' },
+      deploy({ fault: refused('files') }),
+      deploy(),
+    ]);
+    expect(scenario.outcomes.slice(1)).toMatchObject([{ exitCode: 1 }, { exitCode: 1 }, { exitCode: 0 }]);
+  }));
+
 describe('a retry', () => {
   it('keeps the new accounts when `google_project` changes after its project was deleted, and Google is slow', () =>
     inModel(fleetWith({ web: 'ops' }), async (scenario, model) => {

@@ -36,6 +36,19 @@ function movedSinceBase({ before, after }: WorkloadEdit, platform: Platform, fac
   );
 }
 
+/** A deploy that stopped halfway has pointed the base's projects at the new home, and none of them holds a state. */
+function isLeftEmpty({ before, after }: WorkloadEdit, platform: Platform, facts: Facts): boolean {
+  const status = facts(statusOf(before, platform));
+  const projects = status.known ? status.value.projects : [];
+  return (
+    (before.migratingFrom ?? after.migratingFrom) === undefined &&
+    projects.some(({ names }) => names === after.home) &&
+    projects.every(
+      ({ found, states, names = after.home }) => found !== 'unreadable' && states.length === 0 && names === after.home,
+    )
+  );
+}
+
 function matchesLiveHome(found: LiveHome, { home, migratingFrom }: ResolvedWorkload): boolean {
   if (found.kind === 'settled') return found.on === (migratingFrom ?? home);
   return found.kind === 'nowhere' && migratingFrom === undefined;
@@ -136,6 +149,8 @@ export const homeChanged: Rule = ({ base, head, edited }, facts) =>
       !losesInstance && movedSinceBase(edit, base.platform, facts)
         ? liveHomeOf(after, head.platform, facts)
         : liveHomeOf(known, platform, facts);
+    if (live.known && live.value.kind === 'unsettled' && isLeftEmpty(edit, base.platform, facts))
+      return staying(edit, { kind: 'nowhere' }, head.platform);
     if (!live.known || !matchesLiveHome(live.value, after)) return refusal(edit, live, head.platform);
     return migratingFrom === undefined ? staying(edit, live.value, head.platform) : moves(migratingFrom);
   });
