@@ -168,7 +168,7 @@ describe("a workload's pipeline", () => {
     branch();
     await world.runway(['promote', 'web', '--to', 'production']).ok();
     const refused = await world.runway(['deploy']);
-    expect(refused).toMatchObject({ exitCode: 3, output: expect.stringMatching(/deployment of .?staging.? failed/) });
+    expect(refused).toMatchObject({ exitCode: 1, output: expect.stringMatching(/deployment of .?staging.? failed/) });
 
     rmSync(`${folder}/outage`);
     expect((await having(canonical, 'deploy:staging').play('deploy:staging')).status).toBe('success');
