@@ -21,7 +21,7 @@ export interface GuardsProps {
   readonly script: string;
   /** The folder that holds cdktf.json, likewise. */
   readonly projectFolder: string;
-  /** Whether the stack lacks some of its workloads. */
+  /** Whether the stack lacks some of its workloads. The guards are then given no fleet, and refuse to plan it. */
   readonly partial: boolean;
 }
 
@@ -44,8 +44,7 @@ export class Guards extends Construct {
     guards.addOverride('query', {
       instance,
       folder: literal(projectFolder),
-      fleet: literal(JSON.stringify(fleet)),
-      ...(partial && { partial: 'true' }),
+      ...(!partial && { fleet: literal(JSON.stringify(fleet)) }),
     });
 
     const passed = new TerraformLocal(this, 'passed', `\${${GUARDS.address}.id != ""}`);

@@ -58,6 +58,9 @@ export function readHistory(stack: string, { outputs, resources }: StackState): 
   return { ...record, applied, incomplete: new Set([...record.applying.keys(), ...failed]) };
 }
 
+/** A deploy asks again after each stack, when only one of the states is new. */
+const READ = new WeakMap<StackState, StackHistory>();
+
 /** What all the instance stacks together say was deployed. It is what the guards compare an inventory with. */
 export class FleetHistory {
   readonly #revisions = new WeakMap<Fleet, ReadonlyMap<string, Entry>>();
@@ -69,7 +72,13 @@ export class FleetHistory {
   ) {}
 
   static of(states: ReadonlyMap<string, StackState>, code?: string): FleetHistory {
-    return new FleetHistory(new Map([...states].map(([stack, state]) => [stack, readHistory(stack, state)])), code);
+    const read = (stack: string, state: StackState): StackHistory => {
+      const history = READ.get(state) ?? readHistory(stack, state);
+      // Stacks that were never deployed share one empty state, and have the same history too.
+      READ.set(state, history);
+      return history;
+    };
+    return new FleetHistory(new Map([...states].map(([stack, state]) => [stack, read(stack, state)])), code);
   }
 
   get subjects(): string[] {

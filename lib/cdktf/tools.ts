@@ -28,6 +28,12 @@ export interface ApplyResult {
   readonly errors: readonly StackError[];
 }
 
+export interface PlanOptions {
+  readonly refresh: boolean;
+  /** Given the addresses that a plan changes, it may give a smaller run with the same changes, whose plan is quicker to read. */
+  readonly narrow?: (addresses: readonly string[]) => TerraformRun | undefined;
+}
+
 /** Everything that `deploy`, `diff` and `drift` have the app and Terraform do. The decisions are made without it. */
 export interface Tools {
   /** Aborted by SIGINT or SIGTERM. Terraform gets those itself, and ends its run. */
@@ -35,7 +41,7 @@ export interface Tools {
   /** The stacks in the order of deployment. With `only`, they need hold no other workloads. */
   synthesize(only: readonly string[] | undefined, context: Context): Promise<SynthesizedStack[]>;
   /** It takes no lock, so a token that can only read the state is enough. */
-  plan(run: TerraformRun, options: { readonly refresh: boolean }, context: Context): Promise<PlanResult>;
+  plan(run: TerraformRun, options: PlanOptions, context: Context): Promise<PlanResult>;
   apply(run: TerraformRun, context: Context): Promise<ApplyResult>;
 }
 
@@ -64,12 +70,13 @@ function parallelism({ env }: Context): string[] {
   return Number(env.CDKTF_TERRAFORM_PARALLELISM) > 0 ? [`-parallelism=${env.CDKTF_TERRAFORM_PARALLELISM}`] : [];
 }
 
-function plan(run: TerraformRun, { refresh }: { readonly refresh: boolean }, context: Context): Promise<PlanResult> {
+function plan(run: TerraformRun, { refresh, narrow }: PlanOptions, context: Context): Promise<PlanResult> {
   return withScratch(async (scratch) => {
     const [log, file] = [new ApplyLog(), path.join(scratch, 'plan')];
     // Without -json, Terraform would spend seconds on a rendering of the plan that nobody reads.
     const flags = ['-json', '-lock=false', `-refresh=${refresh}`, `-out=${file}`, ...parallelism(context)];
     let [changes, failedChecks]: [Change[], string[]] = [[], []];
+    let smaller: TerraformRun | undefined;
     const errors = await errorsOf(run, log, context, async (options) => {
       await terraform(['plan', ...flags], { ...options, onLine: (line) => log.read(line) }).catch(
         async (error: unknown) => {
@@ -78,8 +85,11 @@ function plan(run: TerraformRun, { refresh }: { readonly refresh: boolean }, con
         },
       );
       // Showing a large plan takes a fifth as long as making it, even when it is empty.
-      if (log.planned.length > 0) changes = await readPlan(file, options);
+      if (log.planned.length === 0) return;
+      smaller = narrow?.(log.planned);
+      if (!smaller) changes = await readPlan(file, options);
     });
+    if (smaller) return plan(smaller, { refresh }, context);
     return { changes: changes.filter(({ address }) => !isBookkeeping(address)), errors, failedChecks };
   });
 }

@@ -1,12 +1,14 @@
 import { openBackend } from '../backend/open';
-import type { Tools } from '../cdktf/tools';
-import { runOf } from '../deploy/apply';
+import { hasOwnResources } from '../cdktf/instance-stack';
+import type { PlanOptions, Tools } from '../cdktf/tools';
+import { runOf, stackOf } from '../deploy/apply';
 import { contextFor, gatherFacts, type Facts, type Request } from '../deploy/facts';
 import { describeErrors } from '../deploy/failures';
-import { planDeploy, type DeployPlan } from '../deploy/plan';
+import { planDeploy, type DeployPlan, type StackStep } from '../deploy/plan';
 import { withErrors } from '../deploy/stacks';
 import type { Fleet } from '../fleet/fleet';
 import type { Context } from '../support/context';
+import { workloadOfAddress } from '../terraform/addresses';
 import type { StackPlan } from './note/report';
 
 /** The plan that a deploy would start from. `diff`, `drift` and `cdktf-diff` show it. */
@@ -52,13 +54,27 @@ export function instancesOf({ facts, plan }: Preview): string[] {
   return facts.stacks.map(({ instance }) => instance).filter((name) => !facts.unselected.has(name) && hasWork(name));
 }
 
+/** Planning a workload again takes about as long as reading the plan of this many. */
+const WORTH_NARROWING = 50;
+
+function optionsFor(fleet: Fleet, facts: Facts, step: StackStep): PlanOptions {
+  const narrow: PlanOptions['narrow'] = (addresses) => {
+    const workloads = new Set(addresses.map((address) => workloadOfAddress(address) ?? ''));
+    if (workloads.has('') || workloads.size * WORTH_NARROWING > step.workloads.size) return undefined;
+    return runOf(fleet, facts, { ...step, workloads, complete: false }, false).run;
+  };
+  // An app's own code may tie one workload to another.
+  return { refresh: true, narrow: hasOwnResources(stackOf(facts, step)) ? undefined : narrow };
+}
+
 /** A workload that fails is left out, as in a deploy, and the others are planned again, so that it does not hide them. */
 async function planInstance({ fleet, tools, context, ...preview }: Preview, stack: string): Promise<StackPlan> {
   const failedChecks: string[] = [];
   for (let { facts } = preview; ;) {
     const step = planDeploy(fleet, facts).steps.find(({ instance }) => instance === stack);
     if (step) context.progress(`Planning ${stack}`);
-    const result = step && (await tools.plan(runOf(fleet, facts, step, false).run, { refresh: true }, context));
+    const result =
+      step && (await tools.plan(runOf(fleet, facts, step, false).run, optionsFor(fleet, facts, step), context));
     tools.signal.throwIfAborted();
     if (!step || !result?.errors.length) {
       return {

@@ -29,15 +29,13 @@ import type { ExistingFacts } from './rule';
 const querySchema = z.object({
   instance: z.string(),
   folder: z.string(),
-  fleet: z.string(),
-  partial: z.string().optional(),
+  fleet: z.string().optional(),
 });
 
 export interface GuardsQuery {
   readonly instance: string;
-  readonly fleet: Fleet;
-  /** Set for a stack that was given only some of its workloads. */
-  readonly partial?: string;
+  /** Absent for a stack that was given only some of its workloads. */
+  readonly fleet?: Fleet;
 }
 
 /** The data source's result. Its values must be text, so each is JSON. */
@@ -51,7 +49,7 @@ export interface GuardsResult {
 function parseQuery(text: string): GuardsQuery & { readonly folder: string } {
   try {
     const query = querySchema.parse(JSON.parse(text));
-    return { ...query, fleet: decodeFleet(query.fleet) };
+    return { ...query, fleet: query.fleet === undefined ? undefined : decodeFleet(query.fleet) };
   } catch {
     throw new UsageError('The guards were not given the query that this release writes. Synthesize the stacks again.');
   }
@@ -95,11 +93,11 @@ async function refuseLeftovers(
  * a stack in HCL, which is for people to read and cannot be searched for what it declares.
  */
 export async function judgeStack(
-  { instance, fleet, partial }: GuardsQuery,
+  { instance, fleet }: GuardsQuery,
   config: Config | undefined,
   context: Context,
 ): Promise<GuardsResult> {
-  if (partial) {
+  if (!fleet) {
     throw new BlockedError(
       `Stack ${instance} has only some of its workloads, and applying it would destroy the others. ` +
         'Give it the whole fleet. To deploy only what changed, run `runway deploy --changed`.',

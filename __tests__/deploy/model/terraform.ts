@@ -145,7 +145,11 @@ export class ModelTerraform {
     const { config } = this.run;
     const query = config.data?.[GUARDS.type]?.[GUARDS.name]?.query;
     if (!query) return;
-    const { record, revisions } = await judgeStack({ ...query, fleet: decodeFleet(query.fleet) }, config, this.context);
+    const { record, revisions } = await judgeStack(
+      { ...query, fleet: query.fleet && decodeFleet(query.fleet) },
+      config,
+      this.context,
+    );
     [this.record, this.revisions] = [record, JSON.parse(revisions)];
   }
 
