@@ -31,7 +31,7 @@ export interface ApplyResult {
 export interface PlanOptions {
   readonly refresh: boolean;
   /** Given the addresses that a plan changes, it may give a smaller run with the same changes, whose plan is quicker to read. */
-  readonly narrow?: (addresses: readonly string[]) => TerraformRun | undefined;
+  readonly smallerSlice?: (addresses: readonly string[]) => TerraformRun | undefined;
 }
 
 /** Everything that `deploy`, `diff` and `drift` have the app and Terraform do. The decisions are made without it. */
@@ -70,7 +70,7 @@ function parallelism({ env }: Context): string[] {
   return Number(env.CDKTF_TERRAFORM_PARALLELISM) > 0 ? [`-parallelism=${env.CDKTF_TERRAFORM_PARALLELISM}`] : [];
 }
 
-function plan(run: TerraformRun, { refresh, narrow }: PlanOptions, context: Context): Promise<PlanResult> {
+function plan(run: TerraformRun, { refresh, smallerSlice }: PlanOptions, context: Context): Promise<PlanResult> {
   return withScratch(async (scratch) => {
     const [log, file] = [new ApplyLog(), path.join(scratch, 'plan')];
     // Without -json, Terraform would spend seconds on a rendering of the plan that nobody reads.
@@ -86,7 +86,7 @@ function plan(run: TerraformRun, { refresh, narrow }: PlanOptions, context: Cont
       );
       // Showing a large plan takes a fifth as long as making it, even when it is empty.
       if (log.planned.length === 0) return;
-      smaller = narrow?.(log.planned);
+      smaller = smallerSlice?.(log.planned);
       if (!smaller) changes = await readPlan(file, options);
     });
     if (smaller) return plan(smaller, { refresh }, context);

@@ -55,16 +55,16 @@ export function instancesOf({ facts, plan }: Preview): string[] {
 }
 
 /** Planning a workload again takes about as long as reading the plan of this many. */
-const WORTH_NARROWING = 50;
+const WORTH_PLANNING_AGAIN = 50;
 
 function optionsFor(fleet: Fleet, facts: Facts, step: StackStep): PlanOptions {
-  const narrow: PlanOptions['narrow'] = (addresses) => {
+  const smallerSlice: PlanOptions['smallerSlice'] = (addresses) => {
     const workloads = new Set(addresses.map((address) => workloadOfAddress(address) ?? ''));
-    if (workloads.has('') || workloads.size * WORTH_NARROWING > step.workloads.size) return undefined;
+    if (workloads.has('') || workloads.size * WORTH_PLANNING_AGAIN > step.workloads.size) return undefined;
     return runOf(fleet, facts, { ...step, workloads, complete: false }, false).run;
   };
   // An app's own code may tie one workload to another.
-  return { refresh: true, narrow: hasOwnResources(stackOf(facts, step)) ? undefined : narrow };
+  return { refresh: true, smallerSlice: hasOwnResources(stackOf(facts, step)) ? undefined : smallerSlice };
 }
 
 /** A workload that fails is left out, as in a deploy, and the others are planned again, so that it does not hide them. */

@@ -12,11 +12,11 @@ it('reads the changes of a large plan from a plan of the few workloads that have
     const tools = new ModelTools({ sandbox, checkpointEvery: 1 }, fleet, new AbortController().signal);
     const plan = jest.spyOn(tools, 'plan').mockResolvedValue({ changes: [], errors: [], failedChecks: [] });
     await planStacks(await openPreview(fleet, { instance: 'canonical' }, tools, contextWith(sandbox.env)));
-    const { narrow }: any = plan.mock.calls[0][1];
+    const { smallerSlice }: any = plan.mock.calls[0][1];
 
-    expect([...workloadsIn(narrow(['gitlab_project.w7__project']))]).toEqual(['w7']);
-    expect(narrow(['gitlab_project.w7__project', 'gitlab_project.w8__project'])).toBeUndefined();
-    expect(narrow(['google_iam_workload_identity_pool.pool'])).toBeUndefined();
+    expect([...workloadsIn(smallerSlice(['gitlab_project.w7__project']))]).toEqual(['w7']);
+    expect(smallerSlice(['gitlab_project.w7__project', 'gitlab_project.w8__project'])).toBeUndefined();
+    expect(smallerSlice(['google_iam_workload_identity_pool.pool'])).toBeUndefined();
   } finally {
     await sandbox.stop();
   }
