@@ -16,6 +16,8 @@ const overrides = {
 
 let world: World;
 let printed = '';
+/** The migration stack's files by name, as cdktf left them after a move. */
+let files: Record<string, Buffer>;
 beforeAll(async () => {
   world = await createWorld(overrides);
   world.write(
@@ -117,6 +119,9 @@ describe('canonical → ops → canonical → ops, with a state that Terraform g
     await runway('migration', 'start', 'web', '--to', 'canonical');
     await cdktfDeploy();
     await expectMoved('ops', 'canonical', 2);
+    const folder = world.path(world.env.CDKTF_OUTPUT ?? 'cdktf.out', 'stacks', 'migrate-web');
+    const entries = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isFile());
+    files = Object.fromEntries(entries.map(({ name }) => [name, readFileSync(`${folder}/${name}`)]));
     expect(project('ops').archived).toBe(false);
 
     await runway('migration', 'finish', 'web');
@@ -136,14 +141,12 @@ describe('canonical → ops → canonical → ops, with a state that Terraform g
   it("has put no state's content, variable's value or token in any output, nor in the provisioner's own states and files", () => {
     expect(state('ops').latest!.bytes!.toString()).toContain(SECRET);
     const own = [...world.gitlab('ops').project('platform/runway/provisioner').states.values()];
-    const folder = world.path(world.env.CDKTF_OUTPUT ?? 'cdktf.out', 'stacks', 'migrate-web');
-    const files = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isFile());
-    expect([own.length, files.map(({ name }) => name)]).toEqual([2, expect.arrayContaining(['terraform.tfstate'])]);
+    expect([own.length, Object.keys(files)]).toEqual([2, expect.arrayContaining(['terraform.tfstate'])]);
 
     const everything = [
       printed,
       ...own.flatMap(({ versions }) => [...versions.values()].map(({ bytes }) => bytes)),
-      ...files.map(({ name }) => readFileSync(`${folder}/${name}`)),
+      ...Object.values(files),
     ].join();
     const secrets = [SECRET, ...['canonical', 'ops'].map((name) => world.gitlab(name).deployer.secret)];
     expect(secrets.filter((secret) => everything.includes(secret))).toEqual([]);

@@ -22,7 +22,8 @@ async function snapshotsOf({ name, folder }: Stack): Promise<[string, string][]>
 export async function synthesizeSnapshots(context: Context): Promise<Snapshots> {
   const env = Object.fromEntries(Object.entries(context.env).filter(([name]) => !REDIRECTS.test(name)));
   const app = await openApp(inventoryPath(undefined, context), context);
-  return withOwnOutput({ ...app, hcl: true }, async (own) => {
+  // Stacks hold paths relative to their folders, so those are in the same place whatever CDKTF_OUTPUT says.
+  return withOwnOutput({ ...app, output: path.join(context.cwd, 'cdktf.out'), hcl: true }, async (own) => {
     const stacks = await synthesize(own, { ...context, env });
     return new Map((await Promise.all(stacks.map(snapshotsOf))).flat());
   });
