@@ -46,10 +46,10 @@ function runJob(env: object) {
 
 test('the deploy waits for its new accounts, and sees no change in signing keys that Google reformats', async () => {
   const { google, traffic } = world.sandbox;
-  // The accounts start to work when the stack is locked again after a refused grant.
+  // The accounts start to work when the state is stored after a refused grant.
   const lift = traffic.before(({ method, path }) => {
     const refused = traffic.find({ path: ':setIamPolicy' }).some(({ status }) => status === 400);
-    if (refused && method === 'POST' && path.endsWith('/lock')) google.settle();
+    if (refused && method === 'POST' && path.endsWith('/state/canonical')) google.settle();
     return undefined;
   });
   const { output } = await world.runway(['deploy'], { env: WAIT }).ok();
