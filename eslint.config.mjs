@@ -18,6 +18,7 @@ const LAYERS = [
   'cdktf',
   'versions',
   'migration',
+  'runtime',
   'reconcile',
   'lifecycle',
   'deployments',

@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { admitJob, admitState } from '../../lib/reconcile/admission';
-import { runChecks } from '../../lib/reconcile/checks';
+import { runChecks } from '../../lib/runtime/checks';
 import { signIn } from '../../lib/reconcile/identity';
 import { passedRecord, recordText, startedRecord } from '../../lib/reconcile/record';
 import { stateFacts } from '../../lib/reconcile/state';

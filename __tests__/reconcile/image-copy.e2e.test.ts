@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import execa from 'execa';
 import { repositoryImage, repositoryName } from '../../lib/fleet/service-names';
-import { GoogleRefusal } from '../../lib/reconcile/identity';
-import { copyImage, resolveImage } from '../../lib/reconcile/image-copy';
+import { GoogleRefusal } from '../../lib/google/refusal';
+import { copyImage, resolveImage } from '../../lib/runtime/images/copy';
 import type { Env } from '../../lib/support/context';
 import type { SandboxProject } from '../../sandbox/gitlab/project';
 import { installCrane } from '../../sandbox/toolchain/install';

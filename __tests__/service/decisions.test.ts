@@ -1,8 +1,8 @@
 import { serviceId, serviceName } from '../../lib/fleet/service-names';
 import { orderDecision } from '../../lib/reconcile/order';
 import { keptImage, knownDigest } from '../../lib/reconcile/service/digest';
-import { servicesIn, withoutFormerServices } from '../../lib/reconcile/service/forget';
-import { samplesAt, servingRevision, stepsOf, trafficAt } from '../../lib/reconcile/service/steps';
+import { servicesIn, withoutFormerServices } from '../../lib/runtime/cloud-run/forget';
+import { samplesAt, servingRevision, stepsOf, trafficAt } from '../../lib/runtime/steps';
 import { manifestWith } from '../reconcile/fixtures';
 
 const reconciler = { version: '1.1.0' };

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { repositoryImage, repositoryName, serviceName } from '../../lib/fleet/service-names';
-import { Regions } from '../../lib/reconcile/service/regions';
-import { rollOut, undoRollout } from '../../lib/reconcile/service/rollout';
+import { CloudRunRuntime } from '../../lib/runtime/cloud-run/runtime';
+import { rollOut, undoRollout } from '../../lib/runtime/rollout';
 import { RunwayError } from '../../lib/support/errors';
 import { REVISION } from '../../sandbox/google/run/settings';
 import { useSandbox } from '../sandbox/calls';
@@ -65,7 +65,7 @@ function setUp({ strategy = 'legacy', onLine = jest.fn() } = {}) {
   const say = (line) => (said.push(line), onLine(line));
   const job: any = { manifest: { checks }, signal: stop.signal, print: say, warn: say };
   const service: any = { id: 'web', regions: REGIONS, strategy, steps: [25, 100] };
-  const regions = new Regions(PROJECT, service, t.sandbox.env);
+  const regions = new CloudRunRuntime(PROJECT, service, t.sandbox.env);
   const rollout = {
     regions,
     serving: oldRevisions,

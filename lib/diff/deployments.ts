@@ -10,7 +10,7 @@ import { appliedImports } from '../reconcile/imports';
 import { readLiveState } from '../reconcile/live-state';
 import { startedRecord } from '../reconcile/record';
 import { keptDigest, keptImage } from '../reconcile/service/digest';
-import { SERVICE_RESOURCE } from '../reconcile/service/configuration';
+import { SERVICE_RESOURCE } from '../runtime/cloud-run/module';
 import { stateFacts, stateLabel } from '../reconcile/state';
 import { type Configuration, googleDefaults, initialize, planAgainstCopy, savePlan } from '../reconcile/workspace';
 import type { Context, Env } from '../support/context';

@@ -5,16 +5,10 @@ import { firstLink, grantCommand, TOKEN_CREATOR } from '../generated/grants';
 import type { Impersonation } from '../generated/manifest';
 import { Google, GoogleError } from '../google/client';
 import { googleAccessToken } from '../google/credentials';
+import { GoogleRefusal } from '../google/refusal';
 import type { Env } from '../support/context';
-import { BlockedError, messageOf, RunwayError, UsageError } from '../support/errors';
+import { messageOf, RunwayError, UsageError } from '../support/errors';
 import type { DeploymentRecord } from './record';
-
-/** Google refuses something that a new grant may yet allow. */
-export class GoogleRefusal extends BlockedError {
-  constructor(readonly reason: string) {
-    super(`${reason}\nThen retry the job. A new grant can take several minutes to work.`);
-  }
-}
 
 /** What Google says while the grant, the account or the pool is new, and also when it is gone. */
 const SIGN_IN_REFUSED = /getAccessToken' denied|Gaia id not found|invalid_target/;

@@ -1,6 +1,6 @@
 import { propagationWait } from '../google/propagation';
 import { messageOf } from '../support/errors';
-import { GoogleRefusal } from './identity';
+import { GoogleRefusal } from '../google/refusal';
 import type { Job } from './job';
 import { readFacts, type StateFacts } from './state';
 

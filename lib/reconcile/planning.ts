@@ -13,7 +13,7 @@ import { waitingForGitLab } from './outage';
 import { requestOf } from './pipeline';
 import { type DeploymentRecord, plannedRecord, recordWithLiveInputs, startedRecord } from './record';
 import { keptImage } from './service/digest';
-import { servicesToForget, withoutFormerServices } from './service/forget';
+import { servicesToForget, withoutFormerServices } from '../runtime/cloud-run/forget';
 import { type PreparedService, prepareService } from './service/prepare';
 import { editState, ensureState, type StateFacts } from './state';
 import { googleDefaults, initialize, planAgainstCopy, savePlan } from './workspace';

@@ -4,7 +4,7 @@ import { type Change, countChanges, destroys } from '../terraform/plan';
 import { admitJob } from './admission';
 import { applyPlan } from './apply-plan';
 import { enforceChangeLock } from './change-lock';
-import { runChecks } from './checks';
+import { runChecks } from '../runtime/checks';
 import { publishExports } from './exports';
 import type { Job } from './job';
 import { type LockedJob, withLock } from './lock';

@@ -7,7 +7,7 @@ import type { Env } from '../support/context';
 import { BlockedError } from '../support/errors';
 import { shellWord } from '../support/shell';
 import { indent } from '../support/text';
-import { GoogleRefusal } from './identity';
+import { GoogleRefusal } from '../google/refusal';
 
 export function setSecretCommand(workload: string, environment: string, name: string): string {
   return `runway secret set ${shellWord(workload)} ${shellWord(name)} --env ${shellWord(environment)}`;

@@ -11,8 +11,8 @@ import { fetchAdvice } from './fetch-advice';
 import { refuseOwnProviders } from './own-providers';
 import { completeProviders } from './providers';
 import { type DeploymentRecord, recordText } from './record';
-import { addServiceModule, type Serving } from './service/configuration';
-import { withoutFormerServices } from './service/forget';
+import { addServiceModule, type Serving } from '../runtime/cloud-run/module';
+import { withoutFormerServices } from '../runtime/cloud-run/forget';
 
 export const PLAN_FILE = 'runway.tfplan';
 

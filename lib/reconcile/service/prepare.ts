@@ -1,18 +1,18 @@
 import { repositoryImage } from '../../fleet/service-names';
 import type { Env } from '../../support/context';
-import { copyImage, resolveImage } from '../image-copy';
+import { copyImage, resolveImage } from '../../runtime/images/copy';
 import type { Job } from '../job';
 import type { DeployRequest } from '../pipeline';
 import type { DeploymentRecord } from '../record';
 import { secretVersions } from '../../reconcile/secrets';
-import type { Serving } from './configuration';
+import type { Serving } from '../../runtime/cloud-run/module';
 import { keptImage, knownDigest } from './digest';
 import type { ServiceRecord } from './record';
-import { Regions } from './regions';
-import { servingRevision } from './steps';
+import { CloudRunRuntime } from '../../runtime/cloud-run/runtime';
+import { servingRevision } from '../../runtime/steps';
 
 export interface PreparedService {
-  readonly regions: Regions;
+  readonly regions: CloudRunRuntime;
   readonly serving: Serving;
   readonly record: ServiceRecord;
 }
@@ -28,7 +28,7 @@ export async function prepareService(
   const image = request.image ?? keptImage(job.manifest, previous);
   if (!service || !image || retiring) return undefined;
 
-  const regions = new Regions(googleProject, service, env);
+  const regions = new CloudRunRuntime(googleProject, service, env);
   const live = await regions.readAll();
   const secrets = await secretVersions(job.manifest, service.secrets, env);
   const triggered = ['pipeline', 'trigger'].includes(job.env.CI_PIPELINE_SOURCE ?? '');

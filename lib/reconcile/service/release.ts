@@ -1,5 +1,5 @@
 import { applyPlan } from '../apply-plan';
-import type { CheckOptions } from '../checks';
+import type { CheckOptions } from '../../runtime/checks';
 import type { LockedJob } from '../lock';
 import { requestOf } from '../pipeline';
 import { signedIn } from '../planning';
@@ -9,8 +9,8 @@ import type { StateFacts } from '../state';
 import type { ProgramOptions } from '../../support/program';
 import type { PreparedService } from './prepare';
 import { passedService, type ServiceRecord } from './record';
-import { Regions } from './regions';
-import { rollOut, undoRollout, withTrafficNote } from './rollout';
+import { CloudRunRuntime } from '../../runtime/cloud-run/runtime';
+import { rollOut, undoRollout, withTrafficNote } from '../../runtime/rollout';
 
 /* What a rollout stores in the record, and what the next job does with it. */
 
@@ -20,7 +20,7 @@ export async function recoverRollout(job: LockedJob, facts: StateFacts): Promise
   const stored = facts.record?.service;
   if (!service || !facts.record || !stored?.shifts) return facts;
   const { shifts, ...rest } = stored;
-  await signedIn(job, ({ env }) => undoRollout(job, new Regions(googleProject, service, env), shifts));
+  await signedIn(job, ({ env }) => undoRollout(job, new CloudRunRuntime(googleProject, service, env), shifts));
   const record = failedRecord({ ...facts.record, service: rest });
   await saveRecord(job, record);
   return { ...facts, record };

@@ -4,7 +4,6 @@ import { repositoryImage, SERVICE_MODULE, serviceName } from '../../fleet/servic
 import { RELEASE_VARIABLE, SERVICE_SOURCE } from '../../generated/service-module';
 import type { EnvironmentManifest } from '../../generated/manifest';
 import { templatePath } from '../../support/package';
-import type { ServiceRecord } from './record';
 
 /** The bundled module's one resource. States store its name, which no module of a user's is likely to have. */
 export const SERVICE_RESOURCE = {
@@ -26,7 +25,7 @@ const UNKNOWN = 'known-at-deployment';
 export async function addServiceModule(
   folder: string,
   { googleProject, service }: EnvironmentManifest,
-  record: ServiceRecord | undefined,
+  record: { digest: string; secrets: Record<string, string>; attempt: number } | undefined,
   serving: Serving = {},
 ): Promise<void> {
   if (!service) return;

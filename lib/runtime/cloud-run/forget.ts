@@ -2,7 +2,7 @@ import { applyEdits, modify } from 'jsonc-parser';
 import { z } from 'zod';
 import { serviceName } from '../../fleet/service-names';
 import type { EnvironmentManifest } from '../../generated/manifest';
-import { SERVICE_RESOURCE } from './configuration';
+import { SERVICE_RESOURCE } from './module';
 
 /*
  * Only the provisioner deletes a service, and the reconciler's right to read it goes with it. So a job takes it out of

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { googleAccessToken } from '../google/credentials';
-import type { Env } from '../support/context';
-import { UsageError } from '../support/errors';
+import { googleAccessToken } from '../../google/credentials';
+import type { Env } from '../../support/context';
+import { UsageError } from '../../support/errors';
 
 /** Who a job is to a registry. */
 export type Login = 'google' | 'given' | 'job' | 'anonymous';

@@ -1,5 +1,5 @@
-import type { ServiceManifest } from '../../generated/manifest';
-import type { Traffic } from '../../google/cloud-run';
+import type { ServiceManifest } from '../generated/manifest';
+import type { Traffic } from '../google/cloud-run';
 
 /* The decisions of a rollout: which traffic at which step, and what to return to. */
 

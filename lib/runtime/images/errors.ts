@@ -1,7 +1,7 @@
-import type { Env } from '../support/context';
-import { RunwayError } from '../support/errors';
-import { GoogleRefusal } from './identity';
-import { loginFor, registryOf } from './registry-logins';
+import type { Env } from '../../support/context';
+import { RunwayError } from '../../support/errors';
+import { GoogleRefusal } from '../../google/refusal';
+import { loginFor, registryOf } from './logins';
 
 /* crane has one exit code. These are the registry protocol's error codes, and the status of a reply without one. */
 const MISSING = /\b(MANIFEST|NAME|BLOB)_UNKNOWN\b|\bNOT_FOUND\b|status code 404/;

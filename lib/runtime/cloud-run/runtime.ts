@@ -1,17 +1,14 @@
 import { serviceName } from '../../fleet/service-names';
 import type { EnvironmentManifest, ServiceManifest } from '../../generated/manifest';
 import { GoogleError } from '../../google/client';
-import { CloudRun, type LiveService, type Revision, type Traffic } from '../../google/cloud-run';
+import { CloudRun, type Revision, type Traffic } from '../../google/cloud-run';
 import { mapConcurrently } from '../../support/concurrency';
 import type { Env } from '../../support/context';
-import { GoogleRefusal } from '../identity';
-
-export interface LiveRegion extends LiveService {
-  readonly region: string;
-}
+import { GoogleRefusal } from '../../google/refusal';
+import type { LiveRegion, Runtime } from '../runtime';
 
 /** An environment's service in each of its regions. */
-export class Regions {
+export class CloudRunRuntime implements Runtime {
   readonly #cloudRun: CloudRun;
 
   constructor(

@@ -1,12 +1,12 @@
 import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { digestOf } from '../fleet/image';
-import { RunwayError } from '../support/errors';
-import { ExitError, runProgram } from '../support/program';
-import { withScratch } from '../support/scratch';
-import { copyError, isMissing, readError } from './image-errors';
-import type { Job } from './job';
-import { dockerConfigFor, registryOf } from './registry-logins';
+import { digestOf } from '../../fleet/image';
+import type { Context } from '../../support/context';
+import { RunwayError } from '../../support/errors';
+import { ExitError, runProgram } from '../../support/program';
+import { withScratch } from '../../support/scratch';
+import { copyError, isMissing, readError } from './errors';
+import { dockerConfigFor, registryOf } from './logins';
 
 /** The only platform that Cloud Run runs. */
 const PLATFORM = 'linux/amd64';
@@ -19,7 +19,7 @@ export interface WantedImage {
 }
 
 /** Its environment is the one that is signed in to Google. */
-type ImageJob = Pick<Job, 'env' | 'progress'>;
+type ImageJob = Pick<Context, 'env' | 'progress'>;
 
 /** Runs crane. If that fails, `explain` is given its report, and the result is thrown. */
 type Crane = (args: readonly string[], explain: (report: string) => Error) => Promise<string>;

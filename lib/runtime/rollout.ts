@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Check } from '../../fleet/fleet';
-import { isServicePath, PLACEHOLDER_IMAGE } from '../../fleet/service-names';
-import { mapConcurrently } from '../../support/concurrency';
-import { messageOf, RunwayError } from '../../support/errors';
-import { indent } from '../../support/text';
-import { checkFailure, type CheckOptions, failingUrlChecks, runChecks } from '../checks';
-import type { Job } from '../job';
-import type { Serving } from './configuration';
-import type { LiveRegion, Regions } from './regions';
+import type { Check } from '../fleet/fleet';
+import { isServicePath, PLACEHOLDER_IMAGE } from '../fleet/service-names';
+import { mapConcurrently } from '../support/concurrency';
+import { messageOf, RunwayError } from '../support/errors';
+import { indent } from '../support/text';
+import { checkFailure, type CheckOptions, failingUrlChecks, runChecks } from './checks';
+import type { EnvironmentManifest } from '../generated/manifest';
+import type { Serving } from './cloud-run/module';
+import type { LiveRegion, Runtime } from './runtime';
 import { isLeftHalfway, samplesAt, type Shift, type Step, stepsOf, trafficAt } from './steps';
 
 /*
@@ -15,8 +15,15 @@ import { isLeftHalfway, samplesAt, type Shift, type Step, stepsOf, trafficAt } f
  * GitLab is down, when the state can't be stored, and when another module is broken.
  */
 
+interface Job {
+  readonly manifest: EnvironmentManifest;
+  readonly signal?: AbortSignal;
+  readonly print: (line: string) => void;
+  readonly warn: (line: string) => void;
+}
+
 export interface Rollout {
-  readonly regions: Regions;
+  readonly regions: Runtime;
   readonly serving: Serving;
   readonly rollback: boolean;
   readonly checkOptions: CheckOptions;
@@ -28,7 +35,7 @@ export interface Rollout {
 const regionsOf = (shifts: readonly Shift[]): string => shifts.map(({ region }) => region).join(', ');
 
 /** Tries every region, whatever happens in the others. Gives what a person must do about those that failed. */
-async function returnTraffic(job: Job, regions: Regions, shifts: readonly Shift[]): Promise<string[]> {
+async function returnTraffic(job: Job, regions: Runtime, shifts: readonly Shift[]): Promise<string[]> {
   const problems = await Promise.all(
     shifts.map(async (shift) => {
       const { region, from } = shift;
@@ -48,7 +55,7 @@ async function returnTraffic(job: Job, regions: Regions, shifts: readonly Shift[
 }
 
 /** Undoes the rollout of a job that was killed, or that could not undo it itself. */
-export async function undoRollout(job: Job, regions: Regions, shifts: readonly Shift[]): Promise<void> {
+export async function undoRollout(job: Job, regions: Runtime, shifts: readonly Shift[]): Promise<void> {
   const halfway: Shift[] = [];
   for (const shift of shifts.filter(({ region }) => regions.service.regions.includes(region))) {
     const { region, from, to } = shift;
