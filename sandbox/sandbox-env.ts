@@ -12,7 +12,7 @@ import { TERRAFORM_PLATFORM, type Toolchain } from './toolchain/install';
  * The only variables inherited from outside. It is an allowlist, because a denylist would miss somebody's credential.
  */
 const INHERITED_VARIABLES =
-  /^(TERM|COLORTERM|COLUMNS|NO_COLOR|FORCE_COLOR|LANG|LC_\w+|TZ|USER|LOGNAME|SHELL|EDITOR|PAGER|TMPDIR|TF_LOG\w*|GOGC)$/;
+  /^(TERM|COLORTERM|COLUMNS|NO_COLOR|FORCE_COLOR|LANG|LC_\w+|TZ|USER|LOGNAME|SHELL|EDITOR|PAGER|TF_LOG\w*|GOGC)$/;
 const REGISTRIES = ['registry.terraform.io', 'registry.opentofu.org'];
 
 type MirroredProvider = Readonly<Record<'namespace' | 'name' | 'version' | 'program', string>>;
@@ -48,7 +48,7 @@ export class SandboxEnv {
   ) {
     const at = (...names: string[]): string => path.join(folder, ...names);
     mkdirSync(at('home'), { recursive: true });
-    mkdirSync(at('state'));
+    for (const name of ['state', 'tmp']) mkdirSync(at(name));
     writeMirror(at('providers'), toolchain.providers);
     this.addPrograms({ ...toolchain.programs, node: process.execPath });
     writeLauncher(at('bin', 'runway'), process.execPath, cliPath);
@@ -69,6 +69,8 @@ export class SandboxEnv {
       PATH: [at('bin'), outside.PATH].join(path.delimiter),
       // The real home holds gcloud's, git's and Terraform's credentials.
       HOME: at('home'),
+      // Deploy jobs work in folders with fixed names there, which two sandboxes must not share.
+      TMPDIR: at('tmp'),
       ...proxies,
       ...Object.fromEntries(Object.entries(proxies).map(([name, value]) => [name.toLowerCase(), value])),
       SSL_CERT_FILE: at('proxy.pem'),

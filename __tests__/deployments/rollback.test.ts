@@ -1,5 +1,5 @@
 import { rollBack } from '../../lib/deployments/rollback';
-import { rollbackLayout } from '../../lib/deployments/rollback-report';
+import { rollbackLayout } from '../../lib/deployments/change-report';
 import { renderText } from '../../lib/report/text';
 import { type Sandbox, startSandbox } from '../../sandbox/sandbox';
 import { contextWith, ON_OPS, seedProject, TO_OPS } from '../guards/support';

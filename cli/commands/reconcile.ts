@@ -1,19 +1,15 @@
 import { Command, Option } from 'commander';
 import { measured } from '../../lib/metrics/record';
 import { type Job, openJob } from '../../lib/reconcile/job';
-import { apply, type DeployOptions, destroy, plan } from '../../lib/reconcile/reconciler';
+import { apply, type JobOptions, destroy, plan } from '../../lib/reconcile/reconciler';
 import { examples } from '../options';
 import { context, print } from '../terminal';
 
-function subcommand(
-  name: string,
-  operation: string,
-  work: (job: Job, options: DeployOptions) => Promise<void>,
-): Command {
+function subcommand(name: string, operation: string, work: (job: Job, options: JobOptions) => Promise<void>): Command {
   return new Command(name)
     .argument('<environment>', 'the environment, which is a folder of the deployment project')
     .addHelpText('after', examples(`runway reconcile ${name} staging`))
-    .action(async (environment: string, options: DeployOptions) => {
+    .action(async (environment: string, options: JobOptions) => {
       const job = openJob(environment, context, print);
       await measured(context, { operation, workload: job.manifest.workload, environment }, () => work(job, options));
     });
@@ -29,12 +25,14 @@ export const command = new Command('reconcile')
   .addCommand(
     subcommand('plan', 'reconcile-plan', plan)
       .description('Show what a deployment would change, and change nothing.')
+      .option('--plan-file <file>', 'write a summary of the plan, for the job that is approved')
       .addOption(imageOption()),
   )
   .addCommand(
     subcommand('apply', 'reconcile', apply)
       .description('Pass the major version gate, plan, apply that plan, and run the checks.')
       .addOption(imageOption())
+      .option('--plan-file <file>', 'stop if the plan does anything that this summary does not have')
       .option('--confirm', 'go ahead with the deletions that an earlier job showed and held back'),
   )
   .addCommand(

@@ -8,6 +8,7 @@ import type { Context } from '../support/context';
 import type { ProgramOptions } from '../support/program';
 import { terraformBinary } from '../terraform/binary';
 import type { Config } from '../terraform/config';
+import { LOCK_FILE } from '../terraform/lock-file';
 import { terraform } from '../terraform/run';
 import { tunedForPlanning } from '../terraform/tuning';
 import { CONFIG_FILE, type Stack } from './app';
@@ -22,8 +23,6 @@ export interface TerraformRun {
   /** Hears each version of that state that Terraform stores. */
   readonly onState?: (state: StackState) => Promise<void>;
 }
-
-const LOCK_FILE = '.terraform.lock.hcl';
 
 /** Terraform's plugin cache is not safe for two installs at once. */
 const oneAtATime = pLimit(1);

@@ -31,3 +31,6 @@ export class OutageMemory {
     }
   }
 }
+
+export const DIRECT_ADVICE =
+  'While GitLab is down, `runway rollback --direct` and `runway release --direct` can change a service: see "Repair a service" in docs/outage.md.';

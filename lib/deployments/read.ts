@@ -8,8 +8,9 @@ import type { Context } from '../support/context';
 import { ExitCode, RunwayError } from '../support/errors';
 import { findHomeProject, type HomeProject } from './home';
 import { PublishedVersions } from './imports';
+import { LiveReader } from './live';
 import { OutageMemory } from './outages';
-import { type DeploymentRow, deploymentRow, type EnvironmentFacts } from './row';
+import { type DeploymentRow, deploymentRow, type EnvironmentFacts, releasesOf } from './row';
 
 /* The work of `runway deployments`. */
 
@@ -26,48 +27,60 @@ export async function readEnvironmentFacts(home: HomeProject, environment: strin
   return { instance, record, jobs, changeLock: changeLocks.get(environment) };
 }
 
+/** What a report on many workloads remembers from one to the next. */
+interface Readers {
+  readonly clients: Clients;
+  readonly outages: OutageMemory;
+  readonly published: PublishedVersions;
+  readonly runtimes: LiveReader;
+}
+
 async function readRows(
   workload: ResolvedWorkload,
-  clients: Clients,
-  outages: OutageMemory,
-  published: PublishedVersions,
+  withHistory: boolean,
+  { clients, outages, published, runtimes }: Readers,
 ): Promise<DeploymentRow[]> {
-  const bareRows = (rest: Pick<DeploymentRow, 'result' | 'problem'>): DeploymentRow[] =>
-    workload.environments.map(({ name }) => ({ workload: workload.name, environment: name, ...rest }));
-  if (workload.pipeline === 'external') return bareRows({ result: 'external' });
-
+  if (workload.pipeline === 'external') {
+    return workload.environments.map(({ name }) => ({
+      workload: workload.name,
+      environment: name,
+      result: 'external',
+    }));
+  }
   const home = await outages.attempt(() => findHomeProject(workload, clients));
-  if (home instanceof RunwayError) return bareRows({ result: 'unknown', problem: home.message });
-  if (!home) return bareRows({ result: 'none' });
-
   const rows: DeploymentRow[] = [];
   for (const environment of workload.environments) {
-    const facts = await outages.attempt(() => readEnvironmentFacts(home, environment.name));
-    const place = { workload: workload.name, environment: environment.name, instance: home.instance };
-    rows.push(
-      facts instanceof RunwayError
-        ? { ...place, result: 'unknown', problem: facts.message }
-        : {
-            ...deploymentRow(workload, environment, facts),
-            imports: workload.retiring ? undefined : await published.compare(environment, facts.record),
-          },
-    );
+    const isFound = home && !(home instanceof RunwayError);
+    const stored = isFound ? await outages.attempt(() => readEnvironmentFacts(home, environment.name)) : home;
+    const isRead = stored && !(stored instanceof RunwayError);
+    const known = isRead ? stored : { jobs: [], instance: isFound ? home.instance : undefined };
+    const facts: EnvironmentFacts = { ...known, ...(await runtimes.read(workload, environment)) };
+    rows.push({
+      ...deploymentRow(workload, environment, facts),
+      ...(stored instanceof RunwayError && { result: 'unknown', problem: stored.message }),
+      imports: isRead && !workload.retiring ? await published.compare(environment, facts.record) : undefined,
+      releases: withHistory ? releasesOf(facts) : undefined,
+    });
   }
   return rows;
 }
 
-/** It only reads. What cannot be read is a row whose result is `unknown`. */
+/** It only reads. A row whose record cannot be read has the result `unknown`, and still says what its service serves. */
 export async function readDeployments(
   fleet: Fleet,
-  { names }: Pick<StatusSelection, 'names'>,
+  { names, history = false }: Pick<StatusSelection, 'names'> & { readonly history?: boolean },
   context: Pick<Context, 'env' | 'progress'>,
 ): Promise<DeploymentsReport> {
   const workloads = chooseWorkloads(fleet, { names: [...new Set(names)] });
   const { clients, down } = await reachInstances(fleet, workloads, undefined, context);
   const outages = new OutageMemory(down);
-  const guarded = outages.guard(clients);
-  const published = new PublishedVersions(context.env);
-  const rows = await mapConcurrently(workloads, (workload) => readRows(workload, guarded, outages, published));
+  const readers = {
+    clients: outages.guard(clients),
+    outages,
+    published: new PublishedVersions(context.env),
+    runtimes: new LiveReader(context.env),
+  };
+  const rows = await mapConcurrently(workloads, (workload) => readRows(workload, history, readers));
   return { deployments: rows.flat() };
 }
 

@@ -1,6 +1,9 @@
 import type { Block, Color, Line } from '../report/layout';
 import { shortTime } from '../report/time';
+import type { History } from '../runtime/history';
+import { describeTraffic } from '../runtime/serving';
 import { count } from '../support/text';
+import { DIRECT_ADVICE } from './outages';
 import type { DeploymentsReport } from './read';
 import type { DeploymentRow, PipelineLink, Result } from './row';
 
@@ -11,9 +14,16 @@ function pinsOf({ pins }: DeploymentRow): string {
   return [...modules, ...(pins?.reconciler ? [`reconciler ${pins.reconciler}`] : [])].join(', ');
 }
 
-function resultOf({ result, rollback, changeLock, imports }: DeploymentRow): Line {
-  const isBehind = imports?.some(({ behind }) => behind);
-  const marks = [rollback && 'rollback', changeLock && 'locked', isBehind && 'behind'].filter(Boolean);
+function resultOf({ result, rollback, direct, changeLock, imports, service }: DeploymentRow): Line {
+  const isBehind = imports?.some(({ behind }) => behind) || service?.secrets?.some(({ next }) => next);
+  const isSplit = service?.split && !service.midRollout;
+  const marks = [
+    rollback && 'rollback',
+    direct && 'direct',
+    isSplit && 'split',
+    changeLock && 'locked',
+    isBehind && 'behind',
+  ].filter(Boolean);
   return [{ text: result, color: COLORS[result] }, marks.length > 0 ? ` (${marks.join(', ')})` : ''];
 }
 
@@ -33,8 +43,8 @@ const COLUMNS: Readonly<Record<string, (row: DeploymentRow) => Line | undefined>
 
 const at = (pipeline?: PipelineLink): Line => (pipeline ? [' ', { literal: pipeline.url ?? `#${pipeline.id}` }] : '');
 
-function failureNotes({ workload, environment, result, image, service, pipeline }: DeploymentRow): Line[] {
-  if (result !== 'failed' && result !== 'interrupted') return [];
+function failureNotes({ workload, environment, result, image, service, pipeline, failedJob }: DeploymentRow): Line[] {
+  if ((result !== 'failed' && result !== 'interrupted') || failedJob) return [];
   const what = result === 'failed' ? 'The deployment failed.' : 'The job ended before it could record a result.';
   const undo = `To return to the last image that passed, run \`runway rollback ${workload} --env ${environment}\`.`;
   const canUndo = service ? service.midRollout && service.image : image;
@@ -45,12 +55,30 @@ function serviceNotes({ service, image = '', result }: DeploymentRow): Line[] {
   if (!service) return [];
   const urls = Object.entries(service.urls).map(([region, url]): Line => [`${region}: `, { literal: url }]);
   if (service.midRollout) {
-    const next = result === 'deploying' ? '' : ' The next job moves that traffic back first.';
+    const next = result === 'deploying' ? '' : ' The next job checks it or moves that traffic back.';
     return [['Some or all traffic may be on ', { literal: image }, `, which has not passed yet.${next}`], ...urls];
   }
-  if (image === service.image) return urls;
+  if (service.split) {
+    return [
+      'The traffic is split, so no job deploys:',
+      ...Object.entries(service.split).map(([region, traffic]) => describeTraffic({ region, traffic })),
+      ...urls,
+    ];
+  }
+  if (image === (service.image ?? '')) return urls;
   const serving = service.image ? { literal: service.image } : 'the placeholder';
   return [['All traffic is on ', serving, '. The latest job brought ', { literal: image }, '.'], ...urls];
+}
+
+function secretNotes({ workload, environment, service }: DeploymentRow): Line[] {
+  const { secrets = [] } = service ?? {};
+  const notes = secrets.flatMap(({ name, version, state, next }) => {
+    if (state === 'disabled' || state === 'destroyed')
+      return `It serves with version ${version} of \`${name}\`, which is ${state}, so no new instance can start.`;
+    return next ? `It serves with version ${version} of \`${name}\`, which now has version ${next}.` : [];
+  });
+  const catchUp = `To roll out the new values, run \`runway release ${workload} --env ${environment}\`.`;
+  return secrets.some(({ next }) => next) ? [...notes, catchUp] : notes;
 }
 
 function heldNotes({ environment, held, heldIn }: DeploymentRow): Line[] {
@@ -73,7 +101,7 @@ function lockNotes({ changeLock, refused = [] }: DeploymentRow): Line[] {
   return [...(changeLock ? [['Changes are locked: ', { literal: changeLock }]] : []), ...refusals];
 }
 
-function importNotes({ environment, imports = [] }: DeploymentRow): Line[] {
+function importNotes({ workload: own, environment, imports = [] }: DeploymentRow): Line[] {
   const notes = imports.flatMap(({ workload, deployed, published, behind, problem }) => {
     if (problem) return [`Whether it has the latest exports of \`${workload}\` is unknown. ${problem}`];
     if (published === undefined) return [`It imports from \`${workload}\`, which has published nothing yet.`];
@@ -82,7 +110,7 @@ function importNotes({ environment, imports = [] }: DeploymentRow): Line[] {
       ? [`\`${workload}\` has published version ${published} of its exports, and this deployment read ${read}.`]
       : [];
   });
-  const catchUp = `To catch up, run a pipeline with the input \`environment\` set to \`${environment}\`.`;
+  const catchUp = `To catch up, run \`runway release ${own} --env ${environment}\`.`;
   return imports.some(({ behind }) => behind) ? [...notes, catchUp] : notes;
 }
 
@@ -95,6 +123,7 @@ function missingProjectNotes({ result, instance }: DeploymentRow): Line[] {
 const NOTES: readonly ((row: DeploymentRow) => Line[])[] = [
   failureNotes,
   serviceNotes,
+  secretNotes,
   heldNotes,
   failedJobNotes,
   lockNotes,
@@ -102,9 +131,40 @@ const NOTES: readonly ((row: DeploymentRow) => Line[])[] = [
   missingProjectNotes,
 ];
 
+function historyTable(history: History): Block {
+  const rows = history.map(({ time, by, id, image, digest, result, rollback, direct, pipeline }): Line[] => {
+    const marks = [rollback && 'rollback', direct && 'direct'].filter(Boolean);
+    const outcome = [
+      { text: result, color: result === 'passed' ? 'green' : 'red' } as const,
+      marks.length > 0 ? ` (${marks.join(', ')})` : '',
+    ];
+    const release = [image, digest].includes(id) ? undefined : id;
+    return [
+      time && shortTime(time),
+      by,
+      release,
+      image,
+      digest?.slice(0, 19),
+      outcome,
+      pipeline && `#${pipeline.id}`,
+    ].map((cell) => cell || '-');
+  });
+  return { header: ['Time', 'By', 'Release', 'Image', 'Digest', 'Result', 'Pipeline'], rows };
+}
+
 function notesOn(row: DeploymentRow): Block {
   const lines = NOTES.flatMap((notes) => notes(row));
-  return { section: `${row.workload} in ${row.environment}`, body: [{ lines }] };
+  return { section: `${row.workload} in ${row.environment}`, body: [{ lines }, historyTable(row.releases ?? [])] };
+}
+
+/** What could not be read, each cause once. */
+function problemsOf(rows: readonly DeploymentRow[]): string[] {
+  const problems = rows.flatMap(({ problem, service }) => [
+    ...(problem ? [problem] : []),
+    ...(problem && service ? [DIRECT_ADVICE] : []),
+    ...(service?.problem ? [`This shows the record, and not what serves. ${service.problem}`] : []),
+  ]);
+  return [...new Set(problems)];
 }
 
 function summary(rows: readonly DeploymentRow[]): string {
@@ -118,7 +178,7 @@ export function deploymentsLayout({ deployments: rows }: DeploymentsReport): Blo
   return [
     { header: columns.map(([title]) => title), rows: rows.map((row) => columns.map(([, cell]) => cell(row) || '-')) },
     ...rows.map(notesOn),
-    { lines: [...new Set(rows.flatMap(({ problem }) => problem ?? []))] },
+    { lines: problemsOf(rows) },
     { lines: [summary(rows)] },
   ];
 }

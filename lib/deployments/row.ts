@@ -1,10 +1,13 @@
-import { entryOf } from '../fleet/data';
 import type { Environment, ResolvedWorkload } from '../fleet/fleet';
 import { pinLabel } from '../fleet/pin';
 import { manifestOf } from '../generated/environment-file';
 import type { DeployJob } from '../gitlab/deployments';
 import type { DeploymentRecord } from '../reconcile/record';
+import { historyOf, recordWithWhatServes } from '../reconcile/releases';
+import { lastPassed, withWhatServes, type History } from '../runtime/history';
 import type { ImportStatus } from './imports';
+import type { LiveFacts } from './live';
+import { serviceRow, type ServiceRow } from './service-row';
 
 /** docs/deployments.md says what each one means. */
 export type Result = 'passed' | 'failed' | 'deploying' | 'interrupted' | 'held' | 'none' | 'external' | 'unknown';
@@ -28,6 +31,8 @@ export interface DeploymentRow {
   readonly service?: ServiceRow;
   /** Whether a rollback brought the image. */
   readonly rollback?: boolean;
+  /** Whether a person has changed what serves since the latest job, with `--direct` or by hand. */
+  readonly direct?: boolean;
   /** The versions of the latest apply. */
   readonly pins?: { readonly reconciler?: string; readonly modules: Readonly<Record<string, string>> };
   readonly time?: string;
@@ -44,16 +49,8 @@ export interface DeploymentRow {
   readonly refused?: readonly Refusal[];
   /** One for each workload that it imports from. */
   readonly imports?: readonly ImportStatus[];
-}
-
-export interface ServiceRow {
-  /** By region. */
-  readonly urls: Readonly<Record<string, string>>;
-  /** The image that last passed. Until one has, the service runs a placeholder. */
-  readonly image?: string;
-  readonly digest?: string;
-  /** Whether some traffic may be on a revision that has not passed. */
-  readonly midRollout: boolean;
+  /** With `--history`, the releases, newest first. */
+  readonly releases?: History;
 }
 
 export interface Refusal {
@@ -64,8 +61,9 @@ export interface Refusal {
 }
 
 /** What was read about an environment. */
-export interface EnvironmentFacts {
-  readonly instance: string;
+export interface EnvironmentFacts extends LiveFacts {
+  /** Absent if GitLab could not be asked, or has no project. */
+  readonly instance?: string;
   readonly record?: DeploymentRecord;
   /** Latest first. */
   readonly jobs: readonly DeployJob[];
@@ -84,11 +82,23 @@ function jobBehind({ instance, record, jobs }: EnvironmentFacts): DeployJob | un
   return jobs.find((job) => (status === 'passed' ? job.status === 'success' : hasFailed(job)));
 }
 
-function resultOf(facts: EnvironmentFacts): Result {
+/** Whether what serves is a release that a person has put there since the latest job ended. */
+function isChangedByHand({ record, live = [] }: EnvironmentFacts, history: History): boolean {
+  if (!record || record.service?.shifts) return false;
+  return lastPassed(history)?.id !== lastPassed(historyOf(record, live))?.id;
+}
+
+function resultOf(facts: EnvironmentFacts, history: History): Result {
   const { record } = facts;
-  if (!record) return 'none';
+  if (!record) return failedJobOf(facts) ? 'failed' : lastPassed(history) ? 'passed' : 'none';
   // Held deletions applied nothing, so they must not hide that what runs has failed.
   if (record.held && record.status !== 'failed') return 'held';
+  const failedJob = failedJobOf(facts);
+  const failedAt = failedJob?.time ?? (record.status === 'failed' ? record.time : undefined);
+  // A direct release has passed the checks. Nothing tells when the traffic was moved by hand, so that ends no failure.
+  if (isChangedByHand(facts, history) && Date.parse(lastPassed(history)?.time ?? '') > Date.parse(failedAt ?? ''))
+    return 'passed';
+  if (failedJob) return 'failed';
   return record.status === 'deploying' && hasFailed(jobBehind(facts)) ? 'interrupted' : record.status;
 }
 
@@ -98,6 +108,9 @@ function failedJobOf(facts: EnvironmentFacts): DeploymentRow['failedJob'] {
   const [latest] = jobs;
   if (latest?.status !== 'failed' || record?.held) return undefined;
   if (record?.status !== 'passed' && latest === jobBehind(facts)) return undefined;
+  // An older pipeline's job is meant to give way.
+  if (record?.pipeline && record.pipeline.instance === facts.instance && latest.pipeline.id < record.pipeline.id)
+    return undefined;
   if (record?.refused?.some(({ pipeline }) => pipeline?.id === latest.pipeline.id)) return undefined;
   return { url: latest.url, time: latest.time, pipeline: latest.pipeline };
 }
@@ -109,10 +122,10 @@ function heldInOf({ record, jobs }: EnvironmentFacts): PipelineLink | undefined 
   return pipelines.sort((one, other) => other.id - one.id)[0];
 }
 
-function serviceOf({ record }: EnvironmentFacts): ServiceRow | undefined {
-  if (!record?.service) return undefined;
-  const { urls, serving: image, digests, shifts } = record.service;
-  return { urls, image, digest: image && entryOf(digests, image), midRollout: shifts !== undefined };
+/** The releases, with those that only the runtime knows of. A rollout that has not ended has released nothing yet. */
+export function releasesOf({ record, live = [] }: Pick<EnvironmentFacts, 'record' | 'live'>): History {
+  if (!record) return withWhatServes([], live);
+  return record.service?.shifts ? historyOf(record, live) : historyOf(recordWithWhatServes(record, live));
 }
 
 export function takesImage(workload: ResolvedWorkload, environment: Environment): boolean {
@@ -125,20 +138,23 @@ export function deploymentRow(
   facts: EnvironmentFacts,
 ): DeploymentRow {
   const { instance, record, changeLock } = facts;
+  const history = releasesOf(facts);
+  const byHand = !record || isChangedByHand(facts, history) ? lastPassed(history) : undefined;
   const job = jobBehind(facts);
   const modules = Object.entries(record?.modules ?? {}).map(([name, pin]) => [name, pinLabel(pin)] as const);
   return {
     workload: workload.name,
     environment: environment.name,
     instance,
-    result: resultOf(facts),
+    result: resultOf(facts, history),
     // The record keeps an image even when no module takes it.
-    image: takesImage(workload, environment) ? record?.image : undefined,
-    service: environment.service && serviceOf(facts),
-    rollback: record?.rollback,
+    image: takesImage(workload, environment) ? (byHand ?? record)?.image : undefined,
+    service: environment.service && serviceRow(record, history, facts),
+    rollback: (byHand ?? record)?.rollback,
+    direct: byHand?.direct,
     pins: record && { reconciler: record.reconciler?.version, modules: Object.fromEntries(modules) },
-    time: record?.time ?? job?.time,
-    pipeline: link(record?.pipeline ?? job?.pipeline),
+    time: byHand ? byHand.time : (record?.time ?? job?.time),
+    pipeline: byHand ? undefined : link(record?.pipeline ?? job?.pipeline),
     held: record?.held,
     heldIn: heldInOf(facts),
     failedJob: failedJobOf(facts),

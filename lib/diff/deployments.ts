@@ -9,13 +9,20 @@ import { isForeign } from '../reconcile/admission';
 import { appliedImports } from '../reconcile/imports';
 import { readLiveState } from '../reconcile/live-state';
 import { startedRecord } from '../reconcile/record';
-import { keptDigest, keptImage } from '../reconcile/service/digest';
+import { keptImage } from '../reconcile/decide';
+import { runtimeOf } from '../runtime/open';
 import { SERVICE_RESOURCE } from '../runtime/cloud-run/module';
 import { stateFacts, stateLabel } from '../reconcile/state';
-import { type Configuration, googleDefaults, initialize, planAgainstCopy, savePlan } from '../reconcile/workspace';
+import {
+  type Configuration,
+  googleDefaults,
+  initialize,
+  planAgainstCopy,
+  savePlan,
+  withWorkFolder,
+} from '../reconcile/workspace';
 import type { Context, Env } from '../support/context';
 import { RunwayError } from '../support/errors';
-import { withScratch } from '../support/scratch';
 import { count } from '../support/text';
 import { type Change, destroys } from '../terraform/plan';
 import type { DeploymentPlan } from './note/report';
@@ -56,7 +63,7 @@ function planCopy(
   platform: Platform,
   all: Env,
 ): Promise<Change[]> {
-  const { manifest } = configuration;
+  const { manifest, record } = configuration;
   const hosts = platform.instances.flatMap((instance) => {
     const token = all[tokenVariable(instance.name)];
     return token ? [{ url: instanceAddress(instance, all), token }] : [];
@@ -64,10 +71,14 @@ function planCopy(
   const shared = Object.fromEntries(Object.entries(all).filter(([name]) => !WITHHELD.test(name)));
   const env = { ...shared, ...googleDefaults(manifest) };
 
-  return withScratch(async (cwd) => {
+  return withWorkFolder(manifest, env, async (cwd) => {
     await planAgainstCopy(cwd, state, manifest);
+    await runtimeOf(manifest, env)?.addPreviewModule(cwd, record.service ?? {}, state);
     await initialize(configuration, hosts, { cwd, env });
-    return savePlan(manifest, ['-refresh=false', ...(manifest.retiring ? ['-destroy'] : [])], { cwd, env });
+    return [
+      ...(await savePlan(manifest, ['-refresh=false', ...(manifest.retiring ? ['-destroy'] : [])], { cwd, env }))
+        .changes,
+    ];
   });
 }
 
@@ -79,9 +90,9 @@ async function preview(
   const { projectFound, bytes } = await readLiveState(platform, workload, environment.name, context);
   const facts = stateFacts(bytes, stateLabel(environment.name));
   const manifest = manifestOf(workload, environment, workload.home);
-  const started = startedRecord(manifest, keptImage(manifest, facts.record), facts.record, facts.modules);
-  const { service } = started;
-  const record = { ...started, service: service && { ...service, digest: keptDigest(service) } };
+  const image = keptImage(manifest, facts.record);
+  const started = startedRecord(manifest, image, facts.record, facts.modules);
+  const record = { ...started, service: started.service && { ...started.service, digest: image?.digest ?? '' } };
   if (manifest.needsImage && !record.image) {
     return { changes: [], remark: 'Not planned: it has no image until the service project first triggers it.' };
   }

@@ -1,3 +1,4 @@
+import coerce from 'semver/functions/coerce';
 import type { ModulePin } from './fleet';
 
 /** As monorepos tag their parts: `vpc-v1.2.0`, `modules/vpc/v1.2.0`, `vpc@1.2.0`. */
@@ -25,4 +26,9 @@ export function storedPin({ version, ref }: ModulePin): { version: string; ref: 
 export function pinLabel(pin: ModulePin): string {
   const { version, ref = version } = storedPin(pin);
   return versionNumber(ref) === version ? ref : `${version}@${ref}`;
+}
+
+/** A release candidate counts as its release, so that it can be tried. */
+export function isReconcilerBefore(pinned: string | null | undefined, release: string): boolean {
+  return coerce(pinned)?.compare(release) === -1;
 }

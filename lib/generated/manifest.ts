@@ -56,6 +56,8 @@ const manifestSchema = z.object({
   needsImage: z.boolean(),
   retiring: z.boolean(),
   service: serviceSchema.optional(),
+  /** The version of Google's provider, for a service that has no other module to choose one. */
+  googleProvider: z.string().optional(),
   /** The secret to publish to, and the module output behind each name. */
   exports: z.object({ secret: z.string(), outputs: z.record(z.string(), z.string()) }).optional(),
   imports: z

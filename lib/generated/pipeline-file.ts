@@ -1,5 +1,6 @@
 import { DEFAULT_BRANCH, type Environment, HOME_VARIABLE, type ResolvedWorkload } from '../fleet/fleet';
 import { imageReference } from '../fleet/image';
+import { isReconcilerBefore } from '../fleet/pin';
 import { environmentFilePath } from './environment-file';
 import { inputSections, KEEP_LAST_IMAGE } from './pipeline-inputs';
 
@@ -47,7 +48,7 @@ function sharedKeys({ name, reconciler }: Environment, instance: string, retirin
 `;
 }
 
-function jobs({ name, approval }: Environment, retiring: boolean): string[] {
+function jobs({ name, approval, reconciler }: Environment, retiring: boolean): string[] {
   const job = (title: string, command: string, ...keys: string[]): string =>
     [`${title}:${name}:`, `extends: .${name}`, `script: runway reconcile ${command}`, ...keys].join('\n  ') + '\n';
   const manual = (optional: boolean): string[] => ['when: manual', `allow_failure: ${optional}`];
@@ -55,9 +56,17 @@ function jobs({ name, approval }: Environment, retiring: boolean): string[] {
   if (retiring) return [job('destroy', `destroy ${name}`, ...manual(true), 'environment: { action: stop }')];
   const confirm = job('confirm', `apply ${name} --confirm`, ...manual(true));
   if (!approval) return [job('deploy', `apply ${name}`), confirm];
+  // The summary has digests of values, so it takes the role that reads states. Reconciler 1.1.0 knows of none.
+  const file = `plan-${name}.json`;
+  const [flag = '', ...artifacts] = isReconcilerBefore(reconciler.version, '2.0.0')
+    ? []
+    : [
+        ` --plan-file ${file}`,
+        `artifacts: { when: on_success, access: developer, expire_in: 90 days, paths: [${file}] }`,
+      ];
   return [
-    job('plan', `plan ${name}`, 'environment: { action: prepare }'),
-    job('deploy', `apply ${name}`, ...manual(false), `needs: ['plan:${name}']`),
+    job('plan', `plan ${name}${flag}`, 'environment: { action: prepare }', ...artifacts),
+    job('deploy', `apply ${name}${flag}`, ...manual(false), `needs: ['plan:${name}']`),
     confirm,
   ];
 }

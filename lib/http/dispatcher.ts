@@ -52,7 +52,7 @@ function withoutWarnings<T>(create: () => T): T {
 }
 
 /** The public certificate authorities and the private ones that the environment names, or nothing if it names none. */
-function trustedAuthorities(env: Env): string[] | undefined {
+export function trustedAuthorities(env: Env): string[] | undefined {
   const extra = CA_VARIABLES.flatMap((variable) => {
     const file = env[variable];
     try {

@@ -12,12 +12,13 @@ import {
 } from '../fleet/problems';
 import type { Context } from '../support/context';
 import { UsageError } from '../support/errors';
-import { draftOf, type Draft } from './draft';
+import { draftOf, type Draft, type DraftWorkload } from './draft';
 import { readInventoryFiles } from './files';
 import { joinDocuments, locate } from './join';
 import { parseInventory } from './parse-inventory';
 import { resolveFleet } from './resolve';
 import { checkRules } from './rules';
+import { canResolveImports } from './service';
 import { oversize } from './size';
 import { parseFile, type SourceFile } from './text/parse';
 
@@ -57,7 +58,16 @@ function problemOf({ path: at, atKey, warning, cause, fix }: RuleViolation, raw:
   };
 }
 
-function read(files: readonly SourceFile[], counts: (violation: RuleViolation) => boolean): Inventory {
+/** An inventory without the workloads that are invalid, and the errors that say why. */
+export interface ValidPart extends Inventory {
+  readonly errors: readonly Problem[];
+}
+
+function read(
+  files: readonly SourceFile[],
+  counts: (violation: RuleViolation) => boolean,
+  mayLeaveOut = false,
+): ValidPart {
   const parsed = files.map(parseFile);
   const raw = joinDocuments(parsed.flatMap(({ documents }) => documents));
   const start = { file: files[0]?.path ?? 'inventory', line: 1, column: 1 };
@@ -80,8 +90,12 @@ function read(files: readonly SourceFile[], counts: (violation: RuleViolation) =
     ...[...schemaViolations, ...absent, ...broken].filter(counts).map((violation) => problemOf(violation, raw, start)),
   ]).map((problem) => ({ ...problem, cause: maskUrls(problem.cause) }));
   const errors = problems.filter(({ severity }) => severity === 'error');
-  if (errors.length > 0 || !draft) throw new InventoryError(errors);
-  return { fleet: resolveFleet(draft), warnings: problems, files, raw, draft };
+  if (!draft || errors.some(({ workload }) => !mayLeaveOut || !workload)) throw new InventoryError(errors);
+  const isValid = ({ entry, environments }: DraftWorkload): boolean =>
+    !errors.some(({ workload }) => workload === entry.name) &&
+    environments.every((each) => canResolveImports(draft, each));
+  const fleet = resolveFleet(draft, errors.length > 0 ? draft.workloads.filter(isValid) : draft.workloads);
+  return { fleet, warnings: problems.filter(({ severity }) => severity !== 'error'), errors, files, raw, draft };
 }
 
 /** Resolves files to a fleet. Throws an `InventoryError` with every problem that can be found in one run. */
@@ -106,6 +120,11 @@ function filesAt(location: string): SourceFile[] {
 /** Reads the inventory in a file, or in every `.json`, `.yml` and `.yaml` file below a folder. */
 export function loadInventory(location: string): Inventory {
   return readInventory(filesAt(location));
+}
+
+/** For a command that changes no stack. Nothing may be deployed from it: it lacks the workloads that are invalid. */
+export function loadValidPart(location: string): ValidPart {
+  return read(filesAt(location), () => true, true);
 }
 
 export function loadBaseInventory(location: string): Pick<Inventory, 'fleet'> {

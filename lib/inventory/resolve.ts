@@ -173,10 +173,10 @@ function resolveClusters({ data }: Draft): Cluster[] {
   }));
 }
 
-/** The fleet of a draft that broke no rule. */
-export function resolveFleet(draft: Draft): Fleet {
+/** The fleet of a draft that broke no rule, or of those of its workloads that broke none. */
+export function resolveFleet(draft: Draft, valid = draft.workloads): Fleet {
   const platform = resolvePlatform(draft);
-  const workloads = draft.workloads.map((workload) => resolveWorkload(draft, workload, platform));
+  const workloads = valid.map((workload) => resolveWorkload(draft, workload, platform));
   return {
     platform,
     workloads: workloads.sort((a, b) => compareText(a.name, b.name)),

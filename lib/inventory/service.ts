@@ -102,13 +102,12 @@ export function importsIn(environment: DraftEnvironment): { workload: string; na
   );
 }
 
-export function resolveImports({ workloads }: Draft, environment: DraftEnvironment): WorkloadImport[] {
+export function resolveImports(draft: Draft, environment: DraftEnvironment): WorkloadImport[] {
   const names: Record<string, string[]> = {};
   for (const { workload, name } of importsIn(environment))
     names[workload] = [...(entryOf(names, workload) ?? []), name];
   return sortedEntries(names).map(([workload, used]) => {
-    const publisher = workloads.find(({ entry }) => entry.name === workload);
-    const project = publisher?.environments.find(({ name }) => name === environment.name)?.settings.google_project;
+    const project = publisherProject(draft, workload, environment);
     if (!project) throw new Error('An inventory rule let an unknown import through.');
     return {
       workload,
@@ -116,4 +115,14 @@ export function resolveImports({ workloads }: Draft, environment: DraftEnvironme
       names: sortedSet(used),
     };
   });
+}
+
+function publisherProject({ workloads }: Draft, workload: string, environment: DraftEnvironment): string | undefined {
+  const publisher = workloads.find(({ entry }) => entry.name === workload);
+  return publisher?.environments.find(({ name }) => name === environment.name)?.settings.google_project ?? undefined;
+}
+
+/** Whether enough is known of the workloads that an environment imports from, which may be invalid themselves. */
+export function canResolveImports(draft: Draft, environment: DraftEnvironment): boolean {
+  return importsIn(environment).every(({ workload }) => publisherProject(draft, workload, environment));
 }

@@ -5,7 +5,7 @@ import { environmentFilePath } from '../generated/environment-file';
 import { type EnvironmentManifest, parseManifest } from '../generated/manifest';
 import { type GitLab, gitlabForJob } from '../gitlab/client';
 import type { Context, Env } from '../support/context';
-import { UsageError } from '../support/errors';
+import { BlockedError, UsageError } from '../support/errors';
 import type { JobState } from './state';
 
 /** A CI job's view of one environment of its deployment project. */
@@ -28,11 +28,26 @@ export function readEnvironment(checkout: string, environment: string): Pick<Job
   return { file, manifest: parseManifest(file, name) };
 }
 
+function environmentsIn(checkout: string): string[] {
+  return readdirSync(checkout).filter((name) => existsSync(path.join(checkout, environmentFilePath(name))));
+}
+
+/** A pipeline whose image no environment takes would be green, and have deployed nothing of it. */
+export function refuseUntakenImage({ cwd, env, manifest }: Job, image: string | undefined): void {
+  if (!image || manifest.needsImage) return;
+  const others = env.RUNWAY_ENVIRONMENT ? [] : environmentsIn(cwd);
+  if (others.some((name) => readEnvironment(cwd, name)?.manifest.needsImage)) return;
+  throw new BlockedError(
+    `${image} was not deployed, because nothing in ${env.RUNWAY_ENVIRONMENT || 'any environment'} of ${manifest.workload} takes ` +
+      'an image. Add a `service`, or give a module an input with the value { $runway: image }.',
+  );
+}
+
 export function openJob(environment: string, context: Context, print: Job['print']): Job {
   const { cwd, env } = context;
   const found = readEnvironment(cwd, environment);
   if (!found) {
-    const present = readdirSync(cwd).filter((name) => existsSync(path.join(cwd, environmentFilePath(name))));
+    const present = environmentsIn(cwd);
     const fix = present.length > 0 ? suggest(environment, present) : "Run this in a deployment project's pipeline.";
     throw new UsageError(`There is no ${environmentFilePath(environment)} in ${cwd}. ${fix}`);
   }

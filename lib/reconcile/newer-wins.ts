@@ -2,7 +2,7 @@ import { DEFAULT_BRANCH } from '../fleet/fleet';
 import { environmentFilePath } from '../generated/environment-file';
 import { BlockedError } from '../support/errors';
 import type { Job } from './job';
-import { type DeployRequest, fileDigest, isOlder, pipelineLabel, requestOf } from './pipeline';
+import { type DeployRequest, fileDigest, isOlder, pipelineLabel } from './pipeline';
 import type { DeploymentRecord } from './record';
 
 /** What a job is about to do, and what it knows. */
@@ -24,8 +24,13 @@ export function redeployAdvice(environment: string, image: string | undefined): 
     : `To deploy the current file, ${start}.`;
 }
 
-function olderImageRefusal({ environment, request: { image, pipeline }, record }: Attempt): string | undefined {
-  if (!image || image === record?.image || !record?.imageFrom || !isOlder(pipeline, record.imageFrom)) return undefined;
+function olderImageRefusal({
+  environment,
+  request: { image, digest, pipeline },
+  record,
+}: Pick<Attempt, 'environment' | 'request' | 'record'>): string | undefined {
+  const isDeployed = image === record?.image && (!digest || !record?.digest || digest === record.digest);
+  if (!image || isDeployed || !record?.imageFrom || !isOlder(pipeline, record.imageFrom)) return undefined;
   return (
     `${image} was not deployed, because the newer ${pipelineLabel(record.imageFrom)} has brought ${record.image} ` +
     `to ${environment}. To go back on purpose, use \`runway rollback\`.`
@@ -86,11 +91,28 @@ export function readCurrentFile(job: Job): Promise<string | undefined> {
 export async function admitNewest(
   job: Job,
   record: DeploymentRecord | undefined,
-  { image, deletes = false }: { readonly image?: string; readonly deletes?: boolean },
+  { request, deletes = false }: { readonly request: DeployRequest; readonly deletes?: boolean },
 ): Promise<void> {
-  const request = requestOf(job, job.manifest.retiring ? undefined : image);
   const needsCurrentFile = request.pipeline && (deletes || request.file !== record?.fileFrom?.digest);
   const currentFile = needsCurrentFile ? await readCurrentFile(job) : undefined;
   const refusal = supersededRefusal({ environment: job.manifest.environment, request, record, currentFile, deletes });
   if (refusal) throw new BlockedError(refusal);
+}
+
+/** A rollback deploys no file. It is outdated once a newer pipeline has brought something else than another rollback. */
+export function admitRollback(
+  { manifest }: Job,
+  record: DeploymentRecord | undefined,
+  { pipeline, image }: DeployRequest,
+): void {
+  if (
+    !record?.imageFrom ||
+    !isOlder(pipeline, record.imageFrom) ||
+    (record.rollback && (!image || image === record.image))
+  )
+    return;
+  throw new BlockedError(
+    `Nothing was rolled back, because the newer ${pipelineLabel(record.imageFrom)} has brought ${record.image} to ` +
+      `${manifest.environment} since. To go back from that, run \`runway rollback\` again.`,
+  );
 }

@@ -4,6 +4,7 @@ import type { EnvironmentManifest } from '../generated/manifest';
 import { recentDeployJobs } from '../gitlab/deployments';
 import { BlockedError, RunwayError } from '../support/errors';
 import { type Sleep, Wait } from '../support/wait';
+import { keptImage } from './decide';
 import { type Job, readEnvironment } from './job';
 import { readCurrentFile, readFileDigest, redeployAdvice } from './newer-wins';
 import { fileDigest, isOlder, pipelineLabel, requestOf } from './pipeline';
@@ -26,7 +27,9 @@ export function orderDecision(
     Object.entries(earlier.modules).some(([name, pin]) => {
       return pinLabel(pin) !== pinLabel(entryOf(own.modules, name) ?? pin);
     });
-  const cannotDeploy = earlier.service?.strategy === 'dryrun' || (earlier.needsImage && !record?.image);
+  const cannotDeploy =
+    earlier.service?.strategy === 'dryrun' ||
+    (earlier.needsImage && !keptImage(earlier, record) && record?.revision !== earlier.revision);
   if (pinsOtherVersions || cannotDeploy) return 'go';
   if (record?.revision !== earlier.revision || record.status === 'deploying') return 'wait';
   return record.status === 'passed' ? 'go' : 'stop';

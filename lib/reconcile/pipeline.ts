@@ -13,6 +13,9 @@ export const pipelineSchema = z.object({
 /** A pipeline of a deployment project. */
 export type RecordedPipeline = z.infer<typeof pipelineSchema>;
 
+/** Stands in the record for the instance of a release that no pipeline made. No instance can have this name. */
+export const BY_HAND = '(direct)';
+
 /** What one job asks for, and when. */
 export interface DeployRequest {
   /** Outside GitLab CI there is none. */
@@ -22,6 +25,10 @@ export interface DeployRequest {
   readonly file: string;
   /** The image that the pipeline brings, if it brings one. */
   readonly image?: string;
+  /** Its digest, once that has been looked up. */
+  readonly digest?: string;
+  /** Whether a person typed the image, and no trigger brought it. */
+  readonly named?: boolean;
   readonly rollback: boolean;
 }
 
@@ -41,7 +48,8 @@ export function requestOf(
     time: now.toISOString(),
     file: fileDigest(file),
     image: image || undefined,
-    rollback: Boolean(image) && env.RUNWAY_ROLLBACK === 'true',
+    named: Boolean(image) && !['pipeline', 'trigger'].includes(env.CI_PIPELINE_SOURCE ?? ''),
+    rollback: env.RUNWAY_ROLLBACK === 'true',
   };
 }
 
@@ -57,5 +65,6 @@ export function isOlder(one: RecordedPipeline | undefined, other: RecordedPipeli
 }
 
 export function pipelineLabel({ id, instance, url }: RecordedPipeline): string {
+  if (instance === BY_HAND) return 'direct release';
   return `pipeline ${id} on ${instance}${url ? ` (${url})` : ''}`;
 }

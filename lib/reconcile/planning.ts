@@ -1,100 +1,174 @@
-import { readState } from '../gitlab/states';
-import type { ProgramOptions } from '../support/program';
-import { withScratch } from '../support/scratch';
+import { BlockedError } from '../support/errors';
 import { count } from '../support/text';
-import type { Change } from '../terraform/plan';
+import { runtimeOf } from '../runtime/open';
+import type { LiveRegion, Origin } from '../runtime/runtime';
+import { isSplit, servingIn, splitProblem } from '../runtime/serving';
 import { admitState } from './admission';
-import { explainSensitiveExports } from './exports';
-import { signIn, verifyImpersonation, verifySignIn } from './identity';
-import { importsForDestroy, readImports } from './imports';
-import { backendVariables, type Job } from './job';
+import { type Image, imageRefusal, keptImage } from './decide';
+import { verifyImpersonation } from './identity';
+import { requestedImage } from './image';
+import { importsForDestroy, readImports, type Imports } from './imports';
 import { admitNewest } from './newer-wins';
-import { waitingForGitLab } from './outage';
-import { requestOf } from './pipeline';
-import { type DeploymentRecord, plannedRecord, recordWithLiveInputs, startedRecord } from './record';
-import { keptImage } from './service/digest';
-import { servicesToForget, withoutFormerServices } from '../runtime/cloud-run/forget';
-import { type PreparedService, prepareService } from './service/prepare';
-import { editState, ensureState, type StateFacts } from './state';
-import { googleDefaults, initialize, planAgainstCopy, savePlan } from './workspace';
+import { chooseProviders } from './provider-versions';
+import {
+  type DeploymentRecord,
+  plannedRecord,
+  type ProviderVersions,
+  recordWithLiveInputs,
+  startedRecord,
+} from './record';
+import { historyOf, recordWithWhatServes } from './releases';
+import { secretVersions } from './secrets';
+import type { Session } from './session';
+import type { StateFacts } from './state';
+import { initialize, savePlan, type SavedPlan } from './workspace';
 
-export interface PlanRequest {
-  readonly facts: StateFacts;
-  readonly image?: string;
-  readonly flags: readonly string[];
+/* The steps that a deployment shares with a job that only plans. None of them writes to GitLab or Google. */
+
+export interface JobFacts extends StateFacts {
+  /** The record as the state has it. `record` follows what serves. */
+  readonly stored?: DeploymentRecord;
+  /** Empty without a service. */
+  readonly live: readonly LiveRegion[];
+}
+
+export function factsOf(state: StateFacts, live: readonly LiveRegion[]): JobFacts {
+  return { ...state, stored: state.record, record: state.record && recordWithWhatServes(state.record, live), live };
+}
+
+/** What a job has decided to deploy. */
+export interface Deployment {
+  /** Absent if nothing takes an image. */
+  readonly image?: Image;
+  /** The record that the apply stores. */
+  readonly record: DeploymentRecord;
+  readonly imports?: Imports;
+}
+
+export interface Intent {
   /** Whether the job may delete resources. */
   readonly deletes?: boolean;
+  /** The image in the plan that was approved. */
+  readonly shown?: Image;
 }
 
-export interface SavedPlan {
-  readonly changes: readonly Change[];
-  readonly previous: DeploymentRecord | undefined;
-  /** What applying the plan stores. */
-  readonly record: DeploymentRecord;
-  readonly run: ProgramOptions;
-  readonly service?: PreparedService;
-}
-
-/** Runs `work` in a scratch folder, with the variables that sign it in to Google and to the state's backend. */
-export function signedIn<T>(job: Job, work: (run: ProgramOptions) => Promise<T>): Promise<T> {
-  return withScratch(async (cwd) => {
-    const google = { ...googleDefaults(job.manifest), ...(await signIn(job.env, cwd)) };
-    const env = { ...job.env, ...google, ...backendVariables(job) };
-    await verifySignIn(env);
-    return work({ cwd, env, onLine: job.print });
-  });
-}
-
-/** A job without the lock writes nothing, so it forgets them in a copy of the state. */
-async function forgetServices(job: Job, facts: StateFacts, folder: string): Promise<void> {
-  const { gitlab, state } = job;
-  const names = servicesToForget(job.manifest, facts.services);
-  if (names.length === 0) return;
-  const forget = (text: string): string => withoutFormerServices(text, job.manifest);
-  if (state.lockId) await waitingForGitLab(job, () => editState(gitlab, state, forget));
-  else await planAgainstCopy(folder, await readState(gitlab, state), job.manifest);
-  const verb = state.lockId ? 'Forgot' : 'A deployment will forget';
-  for (const name of names) job.print(`${verb} ${name}. Only the provisioner deletes a service.`);
-}
-
-/** Checks the version gate, signs in, gathers what the modules take and plans. `use` runs while the saved plan exists. */
-export async function withPlan(
-  job: Job,
-  { facts, image, flags, deletes }: PlanRequest,
-  use: (planned: SavedPlan) => Promise<void> | void,
-): Promise<void> {
-  const { manifest, file, gitlab } = job;
-  const previous = facts.record;
-  await admitNewest(job, previous, { image, deletes });
+/** Refuses what may not be deployed. It gives nothing if the environment still waits for its first image. */
+export async function decide(
+  session: Session,
+  facts: JobFacts,
+  { deletes, shown }: Intent,
+): Promise<Deployment | undefined> {
+  const { job, runtime } = session;
+  const { manifest } = job;
+  const { record: previous, live } = facts;
+  if (runtime && isSplit(live)) throw new BlockedError(splitProblem(runtime, live));
   admitState(manifest, facts, job.env);
-  const request = requestOf(job, image);
-  const started = startedRecord(manifest, image || keptImage(manifest, previous), previous, facts.modules, request);
-  if (manifest.needsImage && !started.image) {
-    job.print(
-      `${manifest.environment} has no image yet, so nothing was done. The service project's trigger brings one.`,
-    );
-    return;
-  }
-  await signedIn(job, async (run) => {
-    const { cwd, env } = run;
-    await verifyImpersonation(started, env);
-    const imports = manifest.retiring ? await importsForDestroy(job, facts, env) : await readImports(manifest, env);
-    const service = await prepareService(job, request, previous, env);
-    const live = { imports: imports?.versions, service: service?.record };
-    const record = recordWithLiveInputs(started, previous, live, request);
-    await forgetServices(job, facts, cwd);
 
-    job.progress(`Fetching ${count(Object.keys(manifest.modules).length + (manifest.service ? 1 : 0), 'module')}`);
-    const hosts = [{ url: gitlab.address, token: job.env.CI_JOB_TOKEN ?? '' }];
-    const inputs = { record: plannedRecord(record, previous), imports: imports?.values, serving: service?.serving };
-    await initialize({ file, manifest, ...inputs }, hosts, run);
-    job.signal?.throwIfAborted();
-    if (job.state.lockId) await waitingForGitLab(job, () => ensureState(gitlab, job.state));
-    // Only a refresh makes a destroy evaluate the modules' inputs, which may not be null.
-    const changes = await savePlan(manifest, imports?.missing.length ? [...flags, '-refresh=false'] : flags, run);
-    job.signal?.throwIfAborted();
-    await use({ changes, previous, record, run, service });
-  }).catch((error: unknown) => {
-    throw explainSensitiveExports(error, manifest);
-  });
+  const brought = await requestedImage(session, previous, shown);
+  const request = { ...session.request, digest: brought?.digest };
+  await admitNewest(job, previous, { request, deletes });
+  const refusal = brought && imageRefusal(manifest, brought, request, historyOf(previous));
+  if (refusal) throw new BlockedError(refusal);
+
+  const image = brought ?? keptImage(manifest, previous);
+  if (image || !manifest.needsImage) return deploymentOf({ ...session, request }, facts, image);
+  job.print(
+    `${manifest.environment} has no image that has passed yet, so nothing was done. The service project's trigger brings one.`,
+  );
+  return undefined;
+}
+
+/** Reads what an apply takes from Google: the imports, and the secrets' versions. */
+export async function deploymentOf(
+  { job, request, run: { env }, runtime }: Session,
+  facts: JobFacts,
+  image: Image | undefined,
+): Promise<Deployment> {
+  const { manifest } = job;
+  const { record: previous, live } = facts;
+  const started = startedRecord(manifest, image, previous, facts.modules, request);
+  await verifyImpersonation(started, env);
+  const imports = manifest.retiring ? await importsForDestroy(job, facts, env) : await readImports(manifest, env);
+  const service = runtime && {
+    attempt: 1,
+    digests: {},
+    ...previous?.service,
+    digest: image?.digest ?? '',
+    secrets: await secretVersions(manifest, runtime.service.secrets, env),
+    urls: Object.fromEntries(live.map(({ region, url }) => [region, url])),
+  };
+  return {
+    image,
+    imports,
+    record: recordWithLiveInputs(started, previous, { imports: imports?.versions, service }, request),
+  };
+}
+
+export interface Plan extends SavedPlan {
+  /** By region, the origin of each revision that the apply makes. */
+  readonly origins: Readonly<Record<string, Origin>>;
+  readonly providers: ProviderVersions;
+}
+
+export interface PlanOptions {
+  readonly flags?: readonly string[];
+  /** Whether to leave the service as it is, and apply only the other modules. */
+  readonly modulesOnly?: boolean;
+}
+
+/**
+ * Whether a region needs a new revision whatever the settings are. One that does not serve is never used again: it may have
+ * failed to start, and its origin names what served when it was made.
+ */
+function needsRevision(region: LiveRegion, digest: string | undefined): boolean {
+  const [serving] = servingIn(region);
+  return serving !== region.revisions[0] || serving?.release.digest !== digest;
+}
+
+/** Fetches the modules, and saves a plan in the session's folder. */
+export async function makePlan(
+  session: Session,
+  facts: JobFacts,
+  { image, record, imports }: Deployment,
+  { flags = [], modulesOnly }: PlanOptions = {},
+): Promise<Plan> {
+  const { job, run, request } = session;
+  const { manifest, file, gitlab } = job;
+  const runtime = session.runtime ?? runtimeOf(manifest, run.env);
+  const { digest = '', secrets = {} } = record.service ?? {};
+  const originsIn = (regions: readonly LiveRegion[]): Plan['origins'] =>
+    Object.fromEntries(
+      regions.map((region) => {
+        const by = job.env.GITLAB_USER_LOGIN ?? 'a pipeline';
+        return [
+          region.region,
+          { image: image?.image ?? '', digest, by, time: request.time, previous: servingIn(region)[0]?.release.id },
+        ];
+      }),
+    );
+  let origins = originsIn(modulesOnly ? [] : facts.live.filter((region) => needsRevision(region, digest)));
+  const addModule = async (): Promise<void> =>
+    runtime?.addModule(run.cwd, modulesOnly ? undefined : { digest, secrets, origins });
+  // Only a refresh makes a destroy evaluate the modules' inputs, which may not be null.
+  const plan = (options = run): Promise<SavedPlan> =>
+    savePlan(manifest, imports?.missing.length ? [...flags, '-refresh=false'] : flags, options);
+
+  job.progress(`Fetching ${count(Object.keys(manifest.modules).length + (runtime ? 1 : 0), 'module')}`);
+  await addModule();
+  const hosts = [{ url: gitlab.address, token: job.env.CI_JOB_TOKEN ?? '' }];
+  const configuration = { file, manifest, record: plannedRecord(record, facts.stored), imports: imports?.values };
+  const providers = await chooseProviders(session, facts.record, () => initialize(configuration, hosts, run));
+  job.signal?.throwIfAborted();
+
+  // Only a plan tells whether the settings have changed. If so, it is made again, for revisions that say where they are from.
+  const mayRepeat = !modulesOnly && facts.live.some(({ region }) => !origins[region]);
+  const lines: string[] = [];
+  let saved = await plan(mayRepeat ? { ...run, onLine: (line) => lines.push(line) } : run);
+  const changed = runtime?.regionsChangedBy(saved.changes).filter((region) => !origins[region]) ?? [];
+  if (mayRepeat && changed.length > 0) {
+    origins = { ...origins, ...originsIn(facts.live.filter(({ region }) => changed.includes(region))) };
+    saved = await addModule().then(() => plan());
+  } else lines.forEach((line) => job.print(line));
+  job.signal?.throwIfAborted();
+  return { ...saved, origins, providers };
 }

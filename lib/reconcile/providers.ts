@@ -1,5 +1,4 @@
-import { existsSync } from 'node:fs';
-import { readFile, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { EnvironmentManifest } from '../generated/manifest';
 import {
@@ -10,14 +9,8 @@ import {
   providersBeyond,
   providersOf,
 } from '../generated/providers';
+import { lockedVersions } from '../terraform/lock-file';
 import type { DeploymentRecord } from './record';
-
-/** The HashiCorp providers that `terraform init` installed, for a module at any depth or for the state. */
-async function installedProviders(folder: string): Promise<string[]> {
-  const lockFile = path.join(folder, '.terraform.lock.hcl');
-  const text = existsSync(lockFile) ? await readFile(lockFile, 'utf8') : '';
-  return text.match(/(?<=^provider "[^/]+\/hashicorp\/)[\w-]+/gm) ?? [];
-}
 
 /**
  * Adds the providers that the environment's file can't know of, to a folder that has been initialized:
@@ -35,7 +28,9 @@ export async function completeProviders(
     writeFile(path.join(folder, name), JSON.stringify(content));
   const inFile = allProvidersOf(manifest.modules);
   const all = [...inFile, ...allProvidersOf(record.modules), ...(record.formerProviders ?? [])];
-  const installed = await installedProviders(folder);
+  const installed = Object.keys(lockedVersions(folder)).flatMap(
+    (source) => /^[^/]+\/hashicorp\/(.+)/.exec(source)?.[1] ?? [],
+  );
 
   const twins = all.map((provider) => ({ ...provider, type: GOOGLE_BETA }));
   const added = providersBeyond(inFile, [...all, ...twins]).filter(({ type }) => installed.includes(type));

@@ -1,26 +1,34 @@
+import { readState } from '../gitlab/states';
+import { servicesToForget } from '../runtime/cloud-run/forget';
+import { trafficAt } from '../runtime/steps';
 import { BlockedError } from '../support/errors';
-import { count, indent } from '../support/text';
-import { type Change, countChanges, destroys } from '../terraform/plan';
-import { admitJob } from './admission';
+import { type Change, countChanges } from '../terraform/plan';
+import { admitJob, admitState } from './admission';
 import { applyPlan } from './apply-plan';
+import { readShownPlan, requireShown, summarize, writeShownPlan } from './approval';
 import { enforceChangeLock } from './change-lock';
-import { runChecks } from '../runtime/checks';
-import { publishExports } from './exports';
-import type { Job } from './job';
-import { type LockedJob, withLock } from './lock';
+import { applyAndRecord, holdDeletions, prepare, settle, type LockedSession } from './deploy';
+import { type Job, refuseUntakenImage } from './job';
+import { withLock, type LockedJob } from './lock';
 import { waitingForGrants } from './new-grants';
+import { admitNewest } from './newer-wins';
 import { waitForPreviousEnvironment } from './order';
-import { type SavedPlan, withPlan } from './planning';
-import { passedRecord, recordWithHeldDeletions } from './record';
-import { type Progress, recordingFailure, saveRecord } from './recording';
-import { recoverRollout, releaseService } from './service/release';
-import { readFacts } from './state';
+import { decide, deploymentOf, factsOf, makePlan } from './planning';
+import { recordingFailure } from './recording';
+import { rollBackEnvironment, showRollback } from './rollback';
+import { type Session, signedIn } from './session';
+import { readFacts, type StateFacts } from './state';
+import { planAgainstCopy } from './workspace';
 
-export interface DeployOptions {
-  /** Default: the image of the previous deployment. */
+/* The three jobs of a deployment project's pipeline, each as its steps. */
+
+export interface JobOptions {
+  /** Default: the image that serves. */
   readonly image?: string;
   /** Whether a person has confirmed the deletions that an earlier job held back. */
   readonly confirm?: boolean;
+  /** The summary of a plan: `plan` writes it, and `apply` applies nothing beyond it. */
+  readonly planFile?: string;
 }
 
 function summary(changes: readonly Change[]): string {
@@ -28,82 +36,105 @@ function summary(changes: readonly Change[]): string {
   return create + update + deleted === 0 ? 'no changes' : `${create} added, ${update} changed, ${deleted} destroyed`;
 }
 
-/** An image that nothing takes is no error, since a later environment of the same pipeline may take it. */
-function conclusion({ manifest }: Job, image: string | undefined, outcome: string): string {
-  const { environment, needsImage } = manifest;
-  if (!image || needsImage) return `Deployed ${environment}: ${outcome}.`;
-  return (
-    `${image} was not deployed, because nothing in ${environment} takes an image. To deploy it, give a module ` +
-    `an input with the value { $runway: image }.\nApplied the configuration of ${environment}: ${outcome}.`
-  );
+async function showPlan(session: Session, state: StateFacts, { planFile }: JobOptions): Promise<void> {
+  const { job, run, runtime, request } = session;
+  // A deployment would first end the rollout of a job that was killed.
+  const live = ((await runtime?.read()) ?? []).map((region) => {
+    const shift = state.record?.service?.shifts?.find(
+      (each) => each.region === region.region && each.to in region.traffic,
+    );
+    return shift && !request.rollback && region.traffic[shift.to] !== 100
+      ? { ...region, traffic: trafficAt(shift, 0) }
+      : region;
+  });
+  const facts = factsOf(state, live);
+  if (request.rollback) return showRollback(session, facts);
+
+  const deployment = await decide(session, facts, {});
+  const former = deployment ? servicesToForget(job.manifest, facts.services) : [];
+  if (former.length > 0) await planAgainstCopy(run.cwd, await readState(job.gitlab, job.state), job.manifest);
+  for (const name of former) job.print(`A deployment will forget ${name}. Only the provisioner deletes a service.`);
+  const plan = deployment && (await makePlan(session, facts, deployment, { flags: ['-lock=false'] }));
+  if (planFile) await writeShownPlan(job, planFile, summarize(facts, deployment, plan));
+  if (plan) job.print(`Planned ${job.manifest.environment}: ${summary(plan.changes)}.`);
 }
 
-/** A confirmation covers only the deletions that an earlier job showed, so nobody confirms a plan unseen. */
-async function holdDeletions(job: Job, { changes, previous }: SavedPlan, confirm: boolean): Promise<void> {
-  const deletions = changes.filter(destroys).map(({ address }) => address);
-  const confirmed = (confirm && previous?.held) || [];
-  if (deletions.every((address) => confirmed.includes(address))) return;
-
-  await saveRecord(job, recordWithHeldDeletions(previous, deletions));
-  throw new BlockedError(
-    `Nothing was applied, because the plan deletes or replaces ${count(deletions.length, 'resource')}:\n` +
-      `${indent(deletions.join('\n'))}\n` +
-      `If that is right, run the manual job confirm:${job.manifest.environment}${confirm ? ' again' : ''}.`,
-  );
-}
-
-/** Shows what a deployment would do. It takes no lock and writes nothing. */
-export async function plan(job: Job, { image }: DeployOptions): Promise<void> {
+/** Shows what a deployment would do. It takes no lock, and writes nothing to GitLab or Google. */
+export async function plan(job: Job, options: JobOptions): Promise<void> {
   admitJob(job.manifest, job.env);
-  await waitingForGrants(job, (facts) =>
-    withPlan(job, { facts, image, flags: ['-lock=false'] }, ({ changes }) => {
-      job.print(`Planned ${job.manifest.environment}: ${summary(changes)}.`);
-    }),
+  refuseUntakenImage(job, options.image);
+  await waitingForGrants(job, (state) => signedIn(job, options.image, (session) => showPlan(session, state, options)));
+}
+
+async function deploy(
+  session: LockedSession,
+  state: StateFacts,
+  { confirm = false, planFile }: JobOptions,
+): Promise<void> {
+  const { job, request } = session;
+  const { environment, needsImage } = job.manifest;
+  const shown = planFile ? await readShownPlan(job, planFile) : undefined;
+
+  const facts = await settle(session, state);
+  const deployment = await decide(session, facts, { deletes: confirm, shown: shown?.image });
+  if (!deployment) return;
+  await prepare(session, facts, deployment);
+  const saved = await makePlan(session, facts, deployment);
+  if (shown) requireShown(job, shown, summarize(facts, deployment, saved));
+  await holdDeletions(job, facts.record, deployment, saved, confirm);
+  await applyAndRecord(session, facts, deployment, saved);
+
+  const outcome = `${environment}: ${summary(saved.changes)}.`;
+  const isSkipped = request.image && !needsImage;
+  job.print(
+    isSkipped ? `Nothing here takes ${request.image}. Applied the configuration of ${outcome}` : `Deployed ${outcome}`,
   );
 }
 
-/** Deploys: gate, plan, apply that plan, checks. */
-export async function apply(job: Job, options: DeployOptions): Promise<void> {
+/** Deploys, or rolls back if the pipeline asks for that. */
+export async function apply(job: Job, options: JobOptions): Promise<void> {
   const { manifest } = job;
   admitJob(manifest, job.env);
   if (manifest.retiring) {
     throw new BlockedError(`${manifest.workload} is retiring, and deploys no more. Remove \`retiring\` to deploy it.`);
   }
-  if (manifest.service?.strategy === 'dryrun') {
-    await plan(job, options);
+  refuseUntakenImage(job, options.image);
+  if (manifest.service?.strategy === 'dryrun' && job.env.RUNWAY_ROLLBACK !== 'true') {
+    await plan(job, { image: options.image });
     return job.print(`Nothing was deployed, because the service has \`strategy: dryrun\` in ${manifest.environment}.`);
   }
   await enforceChangeLock(job, options.image);
   await waitForPreviousEnvironment(job);
-  await withLock(job, (locked) => deploy(locked, options));
+  await withLock(job, (locked) =>
+    waitingForGrants(locked, (state) =>
+      signedIn(locked, options.image, (session) =>
+        session.request.rollback
+          ? rollBackEnvironment(session, state, options.confirm ?? false)
+          : deploy(session, state, options),
+      ),
+    ),
+  );
 }
 
-/** Applies the plan and runs the checks, which for a service come between the steps of its rollout. Says what changed. */
-async function applyAndCheck(job: LockedJob, planned: SavedPlan, progress: Progress): Promise<string> {
-  const { changes, record, run, service } = planned;
-  const checkOptions = { ...run, cwd: job.cwd, env: { ...run.env, RUNWAY_IMAGE: record.image } };
-  if (service) {
-    const moved = await releaseService(job, service, progress, { run, checkOptions });
-    for (const [region, url] of Object.entries(service.record.urls)) job.print(`Serving in ${region}: ${url}`);
-    return moved && changes.length === 0 ? 'only the traffic changed' : summary(changes);
-  }
-  await applyPlan(job, run);
-  job.signal?.throwIfAborted();
-  await runChecks(job.manifest.checks, checkOptions);
-  return summary(changes);
-}
+async function destroyResources(job: LockedJob): Promise<void> {
+  const { environment } = job.manifest;
+  const facts = factsOf(await readFacts(job.gitlab, job.state), []);
+  if (facts.managedResources === 0) return job.print(`${environment} has nothing to destroy.`);
+  await enforceChangeLock(job);
 
-async function deploy(job: LockedJob, { image, confirm = false }: DeployOptions): Promise<void> {
-  await waitingForGrants(job, async (found) => {
-    const facts = await recoverRollout(job, found);
-    await withPlan(job, { facts, image, flags: [], deletes: confirm }, async (planned) => {
-      await holdDeletions(job, planned, confirm);
-      const progress = { record: planned.record };
-      const outcome = await recordingFailure(job, progress, () => applyAndCheck(job, planned, progress));
-      await recordingFailure(job, progress, () => publishExports(job, planned.run));
-      await saveRecord(job, passedRecord(progress.record, job.manifest));
-      job.print(conclusion(job, image, outcome));
+  await signedIn(job, undefined, async (session) => {
+    await admitNewest(job, facts.record, { request: session.request, deletes: true });
+    admitState(job.manifest, facts, job.env);
+    // A module that took the image only once retiring had begun has nothing that depends on its value.
+    const deployment = await deploymentOf(session, facts, {
+      image: facts.record?.image ?? 'none',
+      digest: facts.record?.digest,
     });
+    await prepare(session, facts, deployment);
+    const { changes } = await makePlan(session, facts, deployment, { flags: ['-destroy'] });
+    // Terraform drops the record first. Without it, a second attempt would refuse the state as one that it never deployed.
+    await recordingFailure(job, deployment, () => applyPlan(job, session.run));
+    job.print(`Retired ${environment}: ${summary(changes)}.`);
   });
 }
 
@@ -117,19 +148,4 @@ export async function destroy(job: Job): Promise<void> {
     );
   }
   await withLock(job, destroyResources);
-}
-
-async function destroyResources(job: LockedJob): Promise<void> {
-  const { environment } = job.manifest;
-  const facts = await readFacts(job.gitlab, job.state);
-  if (facts.managedResources === 0) return job.print(`${environment} has nothing to destroy.`);
-
-  await enforceChangeLock(job);
-  // A module that took the image only once retiring had begun has nothing that depends on its value.
-  const image = facts.record?.image ?? 'none';
-  await withPlan(job, { facts, image, flags: ['-destroy'], deletes: true }, async (planned) => {
-    // Terraform drops the record first. Without it, a second attempt would refuse the state as one that it never deployed.
-    await recordingFailure(job, planned, () => applyPlan(job, planned.run));
-    job.print(`Retired ${environment}: ${summary(planned.changes)}.`);
-  });
 }

@@ -5,10 +5,13 @@ import { pinLabel } from '../fleet/pin';
 import { underNewNames } from '../fleet/renames';
 import { type EnvironmentManifest, moduleProvidersSchema, providerConfigurationSchema } from '../generated/manifest';
 import { allProvidersOf, providersBeyond } from '../generated/providers';
+import { historyEntrySchema } from '../runtime/history';
 import { type DeployRequest, isOlder, isSamePipeline, pipelineSchema } from './pipeline';
-import { hasSameTemplate, serviceRecordSchema } from './service/record';
+import { hasSameTemplate, serviceRecordSchema } from './service-record';
 
 const VERSIONS_REMEMBERED = 10;
+/** How many pipelines may pass an environment while one waits for the next one's approval. */
+const PIPELINES_REMEMBERED = 50;
 
 const deployed = {
   /** The version of the latest apply, however that ended. */
@@ -62,10 +65,31 @@ export const recordSchema = z.object({
   /** The version of each publisher's exports that the latest apply read. */
   imports: z.record(z.string(), z.number()).optional(),
   service: serviceRecordSchema.optional(),
+
+  // Release 1.1.0 ignores the keys below, and drops them.
+  /** The digest of `image`, if the job could look it up. */
+  digest: z.string().optional(),
+  /** Newest first. */
+  releases: z.array(historyEntrySchema).optional(),
+  /** The digest that each of the latest pipelines found for its image, newest first. */
+  resolved: z
+    .array(
+      z.object({
+        pipeline: pipelineSchema.pick({ instance: true, id: true }),
+        image: z.string(),
+        digest: z.string().optional(),
+      }),
+    )
+    .optional(),
+  /** The environment's file as it last passed, if its modules take the image. A rollback applies it. */
+  passedFile: z.string().optional(),
+  /** The version of each provider, by its source, that each set of pins passed with. Newest first. */
+  providers: z.array(z.object({ pins: z.string(), versions: z.record(z.string(), z.string()) })).optional(),
 });
 
 /** What the reconciler last did to an environment. */
 export type DeploymentRecord = z.infer<typeof recordSchema>;
+export type ProviderVersions = NonNullable<DeploymentRecord['providers']>[number];
 export type Deployed = NonNullable<DeploymentRecord['reconciler']>;
 
 /** Equal records give equal text, or every plan would show a change. */
@@ -84,8 +108,8 @@ function history(
   previous: DeploymentRecord | undefined,
   { repeated, replacesImage }: { readonly repeated: boolean; readonly replacesImage: boolean },
 ): Partial<DeploymentRecord> {
-  const { pipeline, image } = request;
-  const rolledBack = replacesImage && request.rollback ? previous?.image : undefined;
+  const { pipeline, image, digest } = request;
+  const others = previous?.resolved?.filter((each) => !isSamePipeline(each.pipeline, pipeline)) ?? [];
   const applied = previous?.fileFrom?.pipeline;
   const newest = isOlder(pipeline, applied) ? applied : (pipeline ?? applied);
   const refused = previous?.refused?.filter(
@@ -95,7 +119,11 @@ function history(
     pipeline,
     time: repeated && isSamePipeline(pipeline, previous?.pipeline) ? previous?.time : request.time,
     rollback: request.rollback || (replacesImage ? undefined : previous?.rollback),
-    passedImages: passedImagesOf(previous).filter((passed) => passed !== rolledBack),
+    passedImages: passedImagesOf(previous),
+    resolved:
+      pipeline && image
+        ? [{ pipeline, image, digest }, ...others].slice(0, PIPELINES_REMEMBERED)
+        : (previous?.resolved ?? []),
     imageFrom:
       image && !isOlder(pipeline, previous?.imageFrom) ? (pipeline ?? previous?.imageFrom) : previous?.imageFrom,
     fileFrom: newest && { pipeline: newest, digest: request.file },
@@ -109,12 +137,15 @@ function history(
  */
 export function startedRecord(
   manifest: EnvironmentManifest,
-  image: string | undefined,
+  deployed: { readonly image: string; readonly digest?: string } | undefined,
   previous: DeploymentRecord | undefined,
   modulesInState: readonly string[],
   request?: DeployRequest,
 ): DeploymentRecord {
-  const replacesImage = image !== previous?.image;
+  const image = deployed?.image;
+  // Modules get the digest with the name, so one that reconciler 1.1.0 deployed keeps its name alone until the next release.
+  const digest = request?.image === undefined && image === previous?.image ? previous?.digest : deployed?.digest;
+  const replacesImage = image !== previous?.image || digest !== previous?.digest;
   const repeated = previous?.revision === manifest.revision && !replacesImage;
   const known = underNewNames(previous?.modules, manifest.modules);
   const modules = Object.entries(manifest.modules).map(([name, { version, ref, impersonate, providers }]) => {
@@ -132,6 +163,10 @@ export function startedRecord(
     status: repeated ? previous.status : 'deploying',
     revision: manifest.revision,
     image,
+    digest,
+    releases: previous?.releases,
+    passedFile: previous?.passedFile,
+    providers: previous?.providers,
     reconciler: { version: manifest.reconciler.version, passed: previous?.reconciler?.passed ?? [] },
     passedReconcilers: previous?.passedReconcilers,
     modules: Object.fromEntries([...modules, ...removed]),
@@ -161,11 +196,16 @@ export function recordWithLiveInputs(
 
 /** The record to plan with. When only the pipeline is new, Terraform has no change to show, and the job stores the rest. */
 export function plannedRecord(started: DeploymentRecord, previous: DeploymentRecord | undefined): DeploymentRecord {
-  if (!previous || previous.revision !== started.revision || previous.image !== started.image) return started;
+  if (
+    !previous ||
+    previous.revision !== started.revision ||
+    previous.image !== started.image ||
+    previous.digest !== started.digest
+  )
+    return started;
   if (previous.fileFrom && previous.fileFrom.digest !== started.fileFrom?.digest) return started;
   if (!hasSameLiveInputs(previous, started)) return started;
-  const { pipeline, time, passedImages, imageFrom, fileFrom, refused } = previous;
-  return { ...started, pipeline, time, passedImages, imageFrom, fileFrom, refused };
+  return previous.held ? started : previous;
 }
 
 function withStatus(started: DeploymentRecord, status: DeploymentRecord['status'], now: Date): DeploymentRecord {
@@ -176,9 +216,15 @@ export function failedRecord(started: DeploymentRecord, now = new Date()): Deplo
   return withStatus(started, 'failed', now);
 }
 
+/** Whether an environment's file gives the image to a module of the user's. */
+export function modulesTakeImage(file: string): boolean {
+  return /(?<!\$)\$\{var\.image\}/.test(file);
+}
+
 export function passedRecord(
   started: DeploymentRecord,
   manifest: EnvironmentManifest,
+  { file, providers }: { readonly file?: string; readonly providers?: ProviderVersions } = {},
   now = new Date(),
 ): DeploymentRecord {
   const pass = <T extends Deployed>(entry: T): T => ({
@@ -190,10 +236,13 @@ export function passedRecord(
   const others = started.passedReconcilers?.filter((other) => other.image !== image || other.version !== version) ?? [];
   return {
     ...withStatus(started, 'passed', now),
-    ...(manifest.needsImage &&
-      started.image && {
-        passedImages: [...new Set([started.image, ...(started.passedImages ?? [])])].slice(0, VERSIONS_REMEMBERED),
-      }),
+    passedFile: file && modulesTakeImage(file) ? file : undefined,
+    providers:
+      providers &&
+      [providers, ...(started.providers ?? []).filter(({ pins }) => pins !== providers.pins)].slice(
+        0,
+        VERSIONS_REMEMBERED,
+      ),
     reconciler: started.reconciler && pass(started.reconciler),
     passedReconcilers: [{ image, version }, ...others].slice(0, VERSIONS_REMEMBERED),
     modules: Object.fromEntries(modules.map(([name, entry]) => [name, pass(entry)])),

@@ -1,6 +1,5 @@
 import { messageOf } from '../support/errors';
-import type { Job } from './job';
-import { StaleStateError } from './lock';
+import { type LockedJob, StaleStateError } from './lock';
 import { waitingForGitLab } from './outage';
 import { type DeploymentRecord, failedRecord } from './record';
 import { storeRecord } from './state';
@@ -10,12 +9,12 @@ export interface Progress {
   record: DeploymentRecord;
 }
 
-export function saveRecord(job: Job, record: DeploymentRecord): Promise<void> {
+export function saveRecord(job: LockedJob, record: DeploymentRecord): Promise<void> {
   return waitingForGitLab(job, () => storeRecord(job.gitlab, job.state, record));
 }
 
 /** Leaves `failed` in the record if the work throws. */
-export async function recordingFailure<T>(job: Job, progress: Progress, work: () => Promise<T>): Promise<T> {
+export async function recordingFailure<T>(job: LockedJob, progress: Progress, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {

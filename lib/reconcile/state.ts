@@ -108,6 +108,6 @@ export function storeRecord(gitlab: GitLab, state: JobState, record: DeploymentR
   return editState(gitlab, state, (text) => {
     const stored = stateFacts(Buffer.from(text), stateLabel(state.name)).record;
     if (stored && recordText(stored) === value) return text;
-    return withValue(text, ['outputs', RECORD_NAME], { value, type: 'string' });
+    return withValue(text, ['outputs', RECORD_NAME], { value, type: 'string', sensitive: true });
   });
 }

@@ -1,87 +1,84 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Check } from '../fleet/fleet';
-import { isServicePath, PLACEHOLDER_IMAGE } from '../fleet/service-names';
+import { isServicePath } from '../fleet/service-names';
 import { mapConcurrently } from '../support/concurrency';
 import { messageOf, RunwayError } from '../support/errors';
 import { indent } from '../support/text';
 import { checkFailure, type CheckOptions, failingUrlChecks, runChecks } from './checks';
-import type { EnvironmentManifest } from '../generated/manifest';
-import type { Serving } from './cloud-run/module';
-import type { LiveRegion, Runtime } from './runtime';
-import { isLeftHalfway, samplesAt, type Shift, type Step, stepsOf, trafficAt } from './steps';
+import { TrafficMovedError, type LiveRegion, type Origin, type Runtime, type Traffic } from './runtime';
+import { describeTraffic, servingIn, type ReleaseRevision } from './serving';
+import { samplesAt, type Shift, type Step, stepsOf, trafficAt } from './steps';
 
 /*
- * Traffic moves through Cloud Run's API and not through more applies. The way back then takes seconds, and works when
+ * Traffic moves through the runtime's API and not through more applies. The way back then takes seconds, and works when
  * GitLab is down, when the state can't be stored, and when another module is broken.
  */
 
-interface Job {
-  readonly manifest: EnvironmentManifest;
+/** A deploy job, or a person's command. */
+export interface Actor {
+  /** Aborted once it has been told to stop. */
   readonly signal?: AbortSignal;
   readonly print: (line: string) => void;
   readonly warn: (line: string) => void;
 }
 
 export interface Rollout {
-  readonly regions: Runtime;
-  readonly serving: Serving;
-  readonly rollback: boolean;
+  readonly runtime: Runtime;
+  /** The regions as they were before the new revisions were made. */
+  readonly before: readonly LiveRegion[];
+  /** By region, the origin of its new revision. A region without one keeps the revision that serves. */
+  readonly origins: Readonly<Record<string, Origin>>;
+  readonly checks: readonly Check[];
   readonly checkOptions: CheckOptions;
+  /** For a rollback, which is in a hurry. */
+  readonly atOnce?: boolean;
+  /** Hears of the new revision as soon as it is known. It may throw, and no traffic moves. */
+  readonly onRevision?: (revision: ReleaseRevision) => void;
   /** Stores which traffic may be on a revision that has not passed, for the job that follows one that was killed. */
-  readonly beforeMoving: (shifts: Shift[]) => Promise<void>;
-  readonly afterReturning: () => void;
+  readonly beforeMoving?: (shifts: Shift[]) => Promise<void>;
+  readonly afterReturning?: () => void;
 }
 
-const regionsOf = (shifts: readonly Shift[]): string => shifts.map(({ region }) => region).join(', ');
+/** The traffic that a rollout has set, or has asked for and may have got, by region. */
+type Placed = Map<Shift, Traffic[]>;
 
-/** Tries every region, whatever happens in the others. Gives what a person must do about those that failed. */
-async function returnTraffic(job: Job, regions: Runtime, shifts: readonly Shift[]): Promise<string[]> {
-  const problems = await Promise.all(
-    shifts.map(async (shift) => {
-      const { region, from } = shift;
-      try {
-        await regions.setTraffic(region, trafficAt(shift, 0));
-        job.print(`Returned all traffic in ${region} to ${from}`);
-        return [];
-      } catch (error) {
-        const command = indent(regions.trafficCommand(region, from));
-        return [
-          `The traffic in ${region} could NOT be returned. ${messageOf(error)}\nRetry the job, or run:\n${command}`,
-        ];
-      }
-    }),
+/** Tries every region, whatever happens in the others. Gives what a person must know about those that did not go back. */
+async function returnTraffic(
+  actor: Actor,
+  runtime: Runtime,
+  placed: Placed,
+): Promise<{ left: string[]; moved: string[] }> {
+  const [left, moved]: [string[], string[]] = [[], []];
+  const returnOne = async (shift: Shift, ours: readonly Traffic[]): Promise<void> => {
+    const { region, from } = shift;
+    const traffic = await runtime.readTraffic(region);
+    if (isDeepStrictEqual(traffic, trafficAt(shift, 0))) return;
+    if (!ours.some((each) => isDeepStrictEqual(each, traffic))) {
+      return void moved.push(
+        `Somebody else has moved the traffic, and it is left there. ${describeTraffic({ region, traffic })}`,
+      );
+    }
+    await runtime.setTraffic(region, traffic, trafficAt(shift, 0));
+    actor.print(`Returned all traffic in ${region} to ${from}`);
+  };
+  await Promise.all(
+    [...placed].map(([shift, ours]) =>
+      returnOne(shift, ours).catch((error: unknown) => {
+        const command = indent(runtime.trafficCommand(shift.region, shift.from));
+        left.push(
+          `The traffic in ${shift.region} could NOT be returned. ${messageOf(error)}\nTry again, or run:\n${command}`,
+        );
+      }),
+    ),
   );
-  return problems.flat();
+  return { left, moved };
 }
 
-/** Undoes the rollout of a job that was killed, or that could not undo it itself. */
-export async function undoRollout(job: Job, regions: Runtime, shifts: readonly Shift[]): Promise<void> {
-  const halfway: Shift[] = [];
-  for (const shift of shifts.filter(({ region }) => regions.service.regions.includes(region))) {
-    const { region, from, to } = shift;
-    if (!isLeftHalfway(shift, (await regions.read(region)).traffic)) continue;
-    job.warn(`An earlier job left traffic in ${region} on ${to}, which has not passed its checks.`);
-    if (await regions.findRevision(region, from)) halfway.push(shift);
-    else job.warn(`${from} has been deleted, so that traffic can't go back.`);
-  }
-  const problems = await returnTraffic(job, regions, halfway);
-  if (problems.length > 0) throw new RunwayError(problems.join('\n'));
-}
-
-/** Terraform's plan is empty after an update that failed, so its success does not show this. */
-function requireReady(live: readonly LiveRegion[]): void {
-  const problems = live.flatMap(({ region, latest, problem }) =>
-    problem ? [`${latest} in ${region}: ${problem}`] : [],
+/** The checks, with each path turned into a URL for each of these regions. */
+function checksIn(checks: readonly Check[], live: readonly LiveRegion[]): Check[] {
+  return checks.flatMap((check) =>
+    'url' in check && isServicePath(check.url) ? live.map(({ url }) => ({ ...check, url: url + check.url })) : [check],
   );
-  if (problems.length > 0) throw new RunwayError(`The new revision is not ready:\n${indent(problems.join('\n'))}`);
-}
-
-async function planSteps({ regions, serving, rollback }: Rollout, live: readonly LiveRegion[]): Promise<Step[]> {
-  const shifts = live.map(({ region, latest }) => ({ region, from: serving[region] ?? latest, to: latest }));
-  const firstIn = await mapConcurrently(shifts, async ({ region, from }) =>
-    (await regions.findRevision(region, from))?.image.startsWith(PLACEHOLDER_IMAGE) ? [region] : [],
-  );
-  return stepsOf({ ...regions.service, shifts, firstIn: firstIn.flat(), rollback });
 }
 
 function checkOptionsAt(percent: number, live: readonly LiveRegion[], options: CheckOptions): CheckOptions {
@@ -89,79 +86,146 @@ function checkOptionsAt(percent: number, live: readonly LiveRegion[], options: C
   return { ...options, env: { ...options.env, ...variables }, samples: samplesAt(percent) };
 }
 
-/** The checks, with each path turned into a URL for each of these regions. */
-function checksIn({ manifest }: Job, live: readonly LiveRegion[]): Check[] {
-  return manifest.checks.flatMap((check) =>
-    'url' in check && isServicePath(check.url) ? live.map(({ url }) => ({ ...check, url: url + check.url })) : [check],
+/**
+ * Ends the rollout of a job that was killed, or could not record its end. One that had moved all traffic stays if it
+ * passes the checks now. Any other goes back, unless a person has seen to it since. It says whether the release stays.
+ */
+export async function finishRollout(
+  actor: Actor,
+  { runtime, before: live, checks, checkOptions }: Pick<Rollout, 'runtime' | 'before' | 'checks' | 'checkOptions'>,
+  shifts: readonly Shift[],
+): Promise<boolean> {
+  const regions = shifts.flatMap((shift) =>
+    live.flatMap((each) => (each.region === shift.region ? { ...each, shift } : [])),
   );
+  if (regions.length > 0 && regions.every(({ traffic, shift }) => traffic[shift.to] === 100)) {
+    const options = checkOptionsAt(100, live, checkOptions);
+    const failure = await runChecks(checksIn(checks, live), options).catch(messageOf);
+    actor.signal?.throwIfAborted();
+    if (!failure) return true;
+  }
+  const placed: Placed = new Map();
+  for (const { region, traffic, revisions, shift } of regions) {
+    const { from, to } = shift;
+    if (!(to in traffic) || Object.keys(traffic).some((name) => name !== from && name !== to)) continue;
+    actor.warn(`An earlier job left traffic in ${region} on ${to}, which has not passed its checks.`);
+    if (revisions.some(({ name }) => name === from)) placed.set(shift, [traffic]);
+    else actor.warn(`${from} has been deleted, so that traffic can't go back.`);
+  }
+  const { left } = await returnTraffic(actor, runtime, placed);
+  if (left.length > 0) throw new RunwayError(left.join('\n'));
+  return false;
+}
+
+/** Each region's way to its new revision. Terraform's plan is empty after an update that failed, so this looks itself. */
+function shiftsOf(
+  { before, origins, onRevision }: Rollout,
+  live: readonly LiveRegion[],
+): { shifts: Shift[]; revision: ReleaseRevision } {
+  const found = before.map(({ region, traffic }) => {
+    const now = live.find((each) => each.region === region);
+    if (!now || !isDeepStrictEqual(now.traffic, traffic)) {
+      throw new TrafficMovedError(
+        `Somebody else has moved the traffic, and it is left there. ${describeTraffic(now ?? { region, traffic })}`,
+      );
+    }
+    const origin = origins[region];
+    const revision = origin ? now.revisions.find((each) => each.origin?.time === origin.time) : servingIn(now)[0];
+    if (!revision?.release) throw new RunwayError(`The runtime has made no new revision in ${region}. Try again.`);
+    return {
+      region,
+      from: Object.keys(traffic)[0] ?? revision.name,
+      revision: { ...revision, release: revision.release },
+    };
+  });
+  const { revision } = found.find(({ region }) => origins[region]) ?? found[0] ?? {};
+  if (!revision) throw new TypeError('A service has at least one region.');
+  onRevision?.(revision);
+  const problems = found.flatMap(({ region, revision: { name, problem } }) =>
+    problem ? `${name} in ${region}: ${problem}` : [],
+  );
+  if (problems.length > 0) throw new RunwayError(`The new revision is not ready:\n${indent(problems.join('\n'))}`);
+  return { revision, shifts: found.map(({ region, from, revision: { name } }) => ({ region, from, to: name })) };
 }
 
 async function takeSteps(
-  job: Job,
-  { regions, checkOptions }: Rollout,
+  actor: Actor,
+  rollout: Rollout,
   steps: readonly Step[],
   live: readonly LiveRegion[],
-  touched: Set<Shift>,
+  placed: Placed,
 ): Promise<void> {
-  const checks = checksIn(job, live);
+  const { runtime, checkOptions } = rollout;
+  const checks = checksIn(rollout.checks, live);
   // Otherwise a broken revision would fail the checks of the release that repairs it.
   const postponed = steps.length > 1 ? await failingUrlChecks(checks, checkOptions) : [];
   for (const { url } of postponed)
-    job.warn(`${url} fails its check already, so it is checked only after the last step.`);
+    actor.warn(`${url} fails its check already, so it is checked only after the last step.`);
 
   for (const step of steps) {
     const { percent, shifts } = step;
-    job.signal?.throwIfAborted();
+    actor.signal?.throwIfAborted();
     await mapConcurrently(shifts, async (shift) => {
-      touched.add(shift);
-      await regions.setTraffic(shift.region, trafficAt(shift, percent));
-      job.print(`Moved ${percent}% of the traffic in ${shift.region} to ${shift.to}`);
+      const [from, to] = [placed.get(shift)?.at(-1) ?? trafficAt(shift, 0), trafficAt(shift, percent)];
+      placed.set(shift, [from, to]);
+      await runtime.setTraffic(shift.region, from, to);
+      placed.set(shift, [to]);
+      actor.print(`Moved ${percent}% of the traffic in ${shift.region} to ${shift.to}`);
     });
     const moved = live.filter(({ region }) => shifts.some((shift) => shift.region === region));
     const due =
       step === steps.at(-1)
         ? checks
-        : checksIn(job, moved).filter((check) => !postponed.some((each) => isDeepStrictEqual(each, check)));
-    const options = { ...checkOptionsAt(percent, moved, checkOptions), signal: job.signal };
+        : checksIn(rollout.checks, moved).filter((check) => !postponed.some((each) => isDeepStrictEqual(each, check)));
+    const options = { ...checkOptionsAt(percent, moved, checkOptions), signal: actor.signal };
     // Requests are failing meanwhile, so the first check that fails ends the rollout.
     for (const check of due) {
       const failure = await checkFailure(check, options);
-      job.signal?.throwIfAborted();
-      if (failure) {
-        throw new RunwayError(`The new revision failed its checks at ${percent}% in ${regionsOf(shifts)}:\n${failure}`);
-      }
+      actor.signal?.throwIfAborted();
+      const regions = shifts.map(({ region }) => region).join(', ');
+      if (failure)
+        throw new RunwayError(`The new revision failed its checks at ${percent}% in ${regions}:\n${failure}`);
     }
-    job.signal?.throwIfAborted();
+    actor.signal?.throwIfAborted();
   }
+  // The last checks may have been answered by whatever somebody else has moved the traffic to.
+  await mapConcurrently([...placed], async ([shift]) =>
+    runtime.setTraffic(shift.region, trafficAt(shift, 100), trafficAt(shift, 100)),
+  );
 }
 
 /** Adds to an expected error where the traffic is. The error keeps its kind, which decides the exit code and the lock. */
-export function withTrafficNote(error: unknown, problems: readonly string[] = []): unknown {
-  const note = problems.length > 0 ? problems.join('\n') : 'All traffic is on the previous revision, in every region.';
-  if (error instanceof Error) error.message += `\n${note}`;
+export function withTrafficNote(error: unknown, notes: readonly string[] = []): unknown {
+  const fallback =
+    error instanceof TrafficMovedError ? [] : ['All traffic is on the previous revision, in every region.'];
+  if (error instanceof Error) {
+    error.message = [...new Set([error.message, ...(notes.length > 0 ? notes : fallback)])].join('\n');
+  }
   return error;
 }
 
-/** After the apply, moves all traffic to the new revision, or else leaves none there. Says whether any had to move. */
-export async function rollOut(job: Job, rollout: Rollout): Promise<boolean> {
-  const { regions, checkOptions } = rollout;
-  const touched = new Set<Shift>();
-  let live: LiveRegion[];
+/** Moves all traffic to the revisions that were just made, or else leaves none there. It gives the one that serves. */
+export async function rollOut(actor: Actor, rollout: Rollout): Promise<ReleaseRevision> {
+  const { runtime, before, checks, checkOptions, atOnce = false } = rollout;
+  const placed: Placed = new Map();
+  let live: LiveRegion[], serving: ReleaseRevision;
   try {
-    job.signal?.throwIfAborted();
-    live = await regions.readAll();
-    requireReady(live);
-    const steps = await planSteps(rollout, live);
+    actor.signal?.throwIfAborted();
+    live = (await runtime.read()).filter(({ region }) => before.some((each) => each.region === region));
+    const { shifts, revision } = shiftsOf(rollout, live);
+    const firstIn = before.filter((region) => servingIn(region).length === 0).map(({ region }) => region);
+    const steps = stepsOf({ ...runtime.service, shifts, firstIn, rollback: atOnce });
+    serving = revision;
     if (steps.length > 0) {
-      await rollout.beforeMoving([...new Set(steps.flatMap(({ shifts }) => shifts))]);
-      await takeSteps(job, rollout, steps, live, touched);
-      return true;
+      await rollout.beforeMoving?.([...new Set(steps.flatMap((step) => step.shifts))]);
+      await takeSteps(actor, rollout, steps, live, placed);
+      return serving;
     }
   } catch (error) {
-    const problems = await returnTraffic(job, regions, [...touched]);
-    if (problems.length === 0) rollout.afterReturning();
-    throw withTrafficNote(job.signal?.aborted ? job.signal.reason : error, problems);
+    const { left, moved } = await returnTraffic(actor, runtime, placed);
+    if (left.length === 0) rollout.afterReturning?.();
+    throw withTrafficNote(actor.signal?.aborted ? actor.signal.reason : error, [...moved, ...left]);
   }
-  await runChecks(checksIn(job, live), checkOptionsAt(100, live, checkOptions));
-  return false;
+  await runChecks(checksIn(checks, live), checkOptionsAt(100, live, checkOptions));
+  return serving;
 }

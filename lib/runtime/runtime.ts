@@ -1,17 +1,104 @@
 import type { ServiceManifest } from '../generated/manifest';
-import type { LiveService, Revision, Traffic } from '../google/cloud-run';
+import { RunwayError } from '../support/errors';
 
-export interface LiveRegion extends LiveService {
-  readonly region: string;
+/*
+ * Where a service runs. The deploy job, the rollout, the checks, the rollback and `runway deployments` are written above
+ * this interface, and know no runtime by name.
+ */
+
+/** Each revision's percentage of the requests, by its name. Those with none are left out. */
+export type Traffic = Readonly<Record<string, number>>;
+
+/** What a revision is told when it is made, since it cannot be changed afterwards. */
+export interface Origin {
+  /** The image as it was named, such as by its tag. */
+  readonly image: string;
+  readonly digest: string;
+  readonly by: string;
+  readonly time: string;
+  /** The id of the release that served until then. */
+  readonly previous?: string;
+  /** Set if no pipeline made it. */
+  readonly direct?: boolean;
 }
 
-/** Where an environment's service runs. The rollout and its checks are written above this. */
+/** An image's digest, its settings and its secrets' versions. The same three have the same id, in every region. */
+export interface Release {
+  readonly id: string;
+  /** The image as it was named, or failing that, where the runtime pulls it from. */
+  readonly image: string;
+  readonly digest: string;
+  /** As text to compare, by the inventory's key below `service`. */
+  readonly settings: Readonly<Record<string, string>>;
+  /** By the name of the variable. */
+  readonly secrets: Readonly<Record<string, string>>;
+}
+
+/** One copy of a release in one region. */
+export interface Revision {
+  readonly name: string;
+  readonly created: string;
+  /** Absent for the placeholder that a service runs before its first release. */
+  readonly release?: Release;
+  /** Absent if it was made by hand, or by reconciler 1.1.0. */
+  readonly origin?: Origin;
+  /** Why it cannot serve, if it cannot. */
+  readonly problem?: string;
+}
+
+export interface LiveRegion {
+  readonly region: string;
+  readonly url: string;
+  /** What really serves, which after a failed update is not what was asked for. */
+  readonly traffic: Traffic;
+  /** Newest first: the latest ones, and any older one that has traffic. */
+  readonly revisions: readonly Revision[];
+}
+
+/** What only a job knows of the release that Terraform is to make. */
+export interface ReleaseInputs {
+  readonly digest: string;
+  readonly secrets: Readonly<Record<string, string>>;
+  /** The regions in which the apply must make a revision, with its origin. In the others it makes one only for a change. */
+  readonly origins: Readonly<Record<string, Origin>>;
+}
+
+/** The version of a secret that a release was made with. */
+export interface SecretInUse {
+  readonly name: string;
+  readonly version: string;
+  /** An instance can start only while this is `enabled`. `unknown` means that it is gone, or that you may not see it. */
+  readonly state: 'enabled' | 'disabled' | 'destroyed' | 'unknown';
+  /** The version that the next release would take, if that is another. */
+  readonly next?: string;
+}
+
+/** Somebody else has changed the traffic. Whoever meets this leaves it where it is. */
+export class TrafficMovedError extends RunwayError {}
+
 export interface Runtime {
   readonly service: ServiceManifest;
-  read(region: string): Promise<LiveRegion>;
-  readAll(): Promise<LiveRegion[]>;
-  findRevision(region: string, revision: string): Promise<Revision | undefined>;
-  setTraffic(region: string, traffic: Traffic): Promise<void>;
+  /** Every region, in the inventory's order. */
+  read(): Promise<LiveRegion[]>;
+  readTraffic(region: string): Promise<Traffic>;
+  /** Changes the traffic and nothing else, and waits until that is in effect. Unless it is `from` or `to`, it throws. */
+  setTraffic(region: string, from: Traffic, to: Traffic): Promise<void>;
   /** What a person runs to give one revision all of a region's traffic. */
   trafficCommand(region: string, revision: string): string;
+  /** Where a region's images must be copied to, without a tag or a digest. */
+  repositoryIn(region: string): string;
+  /** Makes a revision with the settings and secrets of another and the origin's digest, and gives it no traffic. */
+  copyRevision(region: string, revision: string, origin: Origin): Promise<void>;
+  secretsOf(release: Release): Promise<SecretInUse[]>;
+  /** What a release needs and no longer has, each as a clause, such as a secret's version or its image. */
+  findMissing(region: string, release: Release): Promise<string[]>;
+  /**
+   * Adds the module that makes a release to a root module's folder. Its apply leaves the traffic where `read` last found
+   * it. Without a release, it leaves the whole service alone.
+   */
+  addModule(folder: string, release: ReleaseInputs | undefined): Promise<void>;
+  /** Adds the same for a plan that cannot ask the runtime, and has only this state. */
+  addPreviewModule(folder: string, release: Partial<ReleaseInputs>, state: Buffer | undefined): Promise<void>;
+  /** The regions in which a plan's changes make a revision. */
+  regionsChangedBy(changes: readonly { address: string; attributes: readonly string[] }[]): string[];
 }

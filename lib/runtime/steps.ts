@@ -1,5 +1,5 @@
 import type { ServiceManifest } from '../generated/manifest';
-import type { Traffic } from '../google/cloud-run';
+import type { Traffic } from './runtime';
 
 /* The decisions of a rollout: which traffic at which step, and what to return to. */
 
@@ -40,16 +40,6 @@ export function stepsOf({ strategy, steps, shifts, firstIn, rollback }: RolloutF
 export function trafficAt({ from, to }: Shift, percent: number): Traffic {
   const shares = [[from, 100 - percent] as const, [to, percent] as const];
   return Object.fromEntries(shares.filter(([, share]) => share > 0));
-}
-
-/** The revision that a rollout starts from. If somebody has split the traffic by hand, it is the one with the most. */
-export function servingRevision(traffic: Traffic): string | undefined {
-  return Object.entries(traffic).sort(([, one], [, other]) => other - one)[0]?.[0];
-}
-
-/** Whether a job that died left requests going to a revision that never passed. A person may have seen to it since. */
-export function isLeftHalfway({ to }: Shift, traffic: Traffic): boolean {
-  return to in traffic;
 }
 
 /** How many requests it takes to reach the new revision at least once, 99 times in 100. */

@@ -1,5 +1,5 @@
-import coerce from 'semver/functions/coerce';
 import { valueAt } from '../../fleet/data';
+import { isReconcilerBefore } from '../../fleet/pin';
 import type { Path, RuleViolation } from '../../fleet/problems';
 import { modulesOf, pipelineOf } from '../derive';
 import { originOf, type DraftEnvironment, type DraftWorkload } from '../draft';
@@ -21,11 +21,6 @@ const OLDEST_RECONCILER = '1.1.0';
 /** What the oldest reconciler lacks. So far it understands every key. */
 const FEATURES: readonly ReconcilerFeature[] = [];
 
-/** A release candidate counts as its release, so that it can be tried. */
-function isBefore(pinned: string | null | undefined, release: string): boolean {
-  return coerce(pinned)?.compare(release) === -1;
-}
-
 export function* reconcilerIsSupported(workload: DraftWorkload): Iterable<RuleViolation> {
   if (pipelineOf(workload) !== 'managed') return;
   const entries = workload.environments.slice(1).map(({ name }) => `'pin:*/${name}/reconciler@${OLDEST_RECONCILER}'`);
@@ -33,7 +28,7 @@ export function* reconcilerIsSupported(workload: DraftWorkload): Iterable<RuleVi
     entries.length > 0 ? ` To raise every environment in one change, add allow: [${entries.join(', ')}].` : '';
   for (const environment of workload.environments) {
     const pinned = environment.settings.reconciler?.version;
-    if (!isBefore(pinned, OLDEST_RECONCILER)) continue;
+    if (!isReconcilerBefore(pinned, OLDEST_RECONCILER)) continue;
     yield {
       path: originOf(workload, environment, 'reconciler', 'version'),
       toleratedInBase: true,
@@ -77,7 +72,7 @@ export function* reconcilerIsNewEnough(
     const pinned = environment.settings.reconciler?.version;
     for (const feature of features) {
       const { since, values } = feature;
-      if (!isBefore(pinned, since)) continue;
+      if (!isReconcilerBefore(pinned, since)) continue;
       for (const path of usesOf(feature, workload, environment)) {
         const name = values?.name ?? String(path.at(-1));
         const pin = where(originOf(workload, environment, 'reconciler', 'version'));

@@ -18,16 +18,24 @@ export interface WantedImage {
   readonly digest?: string;
 }
 
-/** Its environment is the one that is signed in to Google. */
-type ImageJob = Pick<Context, 'env' | 'progress'>;
+export interface ImageJob extends Pick<Context, 'env' | 'progress'> {
+  /** Whether to use the logins of the person's own Docker configuration too. `env` is signed in to Google. */
+  readonly ownLogins?: boolean;
+}
 
 /** Runs crane. If that fails, `explain` is given its report, and the result is thrown. */
 type Crane = (args: readonly string[], explain: (report: string) => Error) => Promise<string>;
 
 /** The logins are in a private file for as long as `work` takes, since every process can read another's arguments. */
-function withCrane<T>(images: readonly string[], { env }: ImageJob, work: (crane: Crane) => Promise<T>): Promise<T> {
+function withCrane<T>(
+  images: readonly string[],
+  { env, ownLogins }: ImageJob,
+  work: (crane: Crane) => Promise<T>,
+): Promise<T> {
   return withScratch(async (cwd) => {
-    await writeFile(path.join(cwd, 'config.json'), await dockerConfigFor(images.map(registryOf), env), { mode: 0o600 });
+    await writeFile(path.join(cwd, 'config.json'), await dockerConfigFor(images.map(registryOf), env, ownLogins), {
+      mode: 0o600,
+    });
     const options = { cwd, env: { ...env, DOCKER_CONFIG: cwd, DOCKER_AUTH_CONFIG: undefined } };
     return work((args, explain) =>
       runProgram('crane', ['crane', ...args], options).catch((error: unknown) => {

@@ -20,6 +20,8 @@ function refusalFix(registry: string, env: Env): string {
       `Settings > CI/CD > Job token permissions, and give ${env.GITLAB_USER_LOGIN ?? "the job's user"} the Reporter role.`
     );
   }
+  if (!env.CI_JOB_TOKEN && !env.CI_REGISTRY)
+    return `Sign in with \`docker login ${registry}\`, or put a login for it in DOCKER_AUTH_CONFIG.`;
   const own = env.CI_REGISTRY ? `Push the image to ${env.CI_REGISTRY}, or put` : 'Put';
   return (
     `The job has no login for ${registry}, since its token works only on its own instance. ` +

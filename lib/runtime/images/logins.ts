@@ -1,3 +1,5 @@
+import { readFile } from 'node:fs/promises';
+import path from 'node:path';
 import { z } from 'zod';
 import { googleAccessToken } from '../../google/credentials';
 import type { Env } from '../../support/context';
@@ -31,8 +33,21 @@ export function loginFor(registry: string, env: Env): Login {
   return registry === env.CI_REGISTRY && env.CI_JOB_TOKEN ? 'job' : 'anonymous';
 }
 
+const ownConfig = z.looseObject({ auths: z.looseObject({}).optional(), credHelpers: z.looseObject({}).optional() });
+
+/** What `docker login` and `gcloud auth configure-docker` have set up. Nothing, if there is no such file. */
+async function ownConfiguration(env: Env): Promise<z.infer<typeof ownConfig>> {
+  const file = path.join(env.DOCKER_CONFIG ?? path.join(env.HOME ?? '', '.docker'), 'config.json');
+  const text = await readFile(file, 'utf8').catch(() => '{}');
+  try {
+    return ownConfig.parse(JSON.parse(text));
+  } catch {
+    throw new UsageError(`${file} is not a Docker configuration. Correct it, or sign in again with \`docker login\`.`);
+  }
+}
+
 /** A Docker configuration for these registries. Each token is filed under the host that it belongs to, and no other. */
-export async function dockerConfigFor(registries: readonly string[], env: Env): Promise<string> {
+export async function dockerConfigFor(registries: readonly string[], env: Env, withOwn = false): Promise<string> {
   const auths = givenLogins(env);
   let googleToken: string | undefined;
   for (const registry of registries) {
@@ -42,5 +57,9 @@ export async function dockerConfigFor(registries: readonly string[], env: Env): 
       auths[registry] = { username: 'oauth2accesstoken', password: (googleToken ??= await googleAccessToken(env)) };
     }
   }
-  return JSON.stringify({ auths });
+  if (!withOwn) return JSON.stringify({ auths });
+  const own = await ownConfiguration(env);
+  // An empty helper keeps a host from the store that the configuration names for all.
+  const credHelpers = { ...own.credHelpers, ...Object.fromEntries(Object.keys(auths).map((host) => [host, ''])) };
+  return JSON.stringify({ ...own, auths: { ...own.auths, ...auths }, credHelpers });
 }

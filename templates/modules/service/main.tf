@@ -26,7 +26,8 @@ resource "google_cloud_run_v2_service" "runway_service" {
   location = each.key
 
   template {
-    labels                           = { runway-attempt = var.release.attempt }
+    labels                           = var.release.regions[each.key].labels
+    annotations                      = var.release.regions[each.key].annotations
     service_account                  = var.service_account
     timeout                          = "${var.container.request_timeout}s"
     execution_environment            = var.container.execution_environment
@@ -39,7 +40,7 @@ resource "google_cloud_run_v2_service" "runway_service" {
     }
 
     containers {
-      image = var.release.images[each.key]
+      image = var.release.regions[each.key].image
 
       ports {
         container_port = local.port
@@ -130,11 +131,12 @@ resource "google_cloud_run_v2_service" "runway_service" {
   }
 
   dynamic "traffic" {
-    for_each = lookup(var.release.serving, each.key, null)[*]
+    for_each = var.release.regions[each.key].traffic
     content {
-      type     = "TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION"
-      revision = traffic.value
-      percent  = 100
+      type     = traffic.value.type
+      revision = traffic.value.revision
+      percent  = traffic.value.percent
+      tag      = traffic.value.tag
     }
   }
 

@@ -66,13 +66,16 @@ variable "vpc_access" {
 variable "release" {
   description = "What only the deploy job knows."
   type = object({
-    # By region, each with its digest.
-    images = map(string)
+    regions = map(object({
+      # With its digest.
+      image = string
+      # A new revision's origin, or else what the present one has, so that only a change of settings makes another.
+      labels      = optional(map(string), {})
+      annotations = optional(map(string), {})
+      # The traffic and the tags as they are. A plan that can't ask Cloud Run has none.
+      traffic = optional(list(object({ type = string, revision = optional(string), percent = number, tag = optional(string) })), [])
+    }))
     # By variable.
     secret_versions = map(string)
-    # Goes up when a revision that never got ready must be made again.
-    attempt = number
-    # By region, the revision that keeps all traffic during the apply. A plan that can't ask Cloud Run has none.
-    serving = map(string)
   })
 }

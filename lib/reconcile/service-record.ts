@@ -7,9 +7,10 @@ const byName = z.record(z.string(), z.string());
 
 /** The service's part of the reconciler's record, and so a stored format. */
 export const serviceRecordSchema = z.object({
-  /** What the latest apply put in the template: the image's digest, each secret's version, and the attempt. */
+  /** What the latest apply put in the template: the image's digest, and each secret's version. */
   digest: z.string(),
   secrets: byName,
+  /** Only reconciler 1.1.0 counts these. */
   attempt: z.number(),
   /** By region. */
   urls: byName,
@@ -24,12 +25,11 @@ export const serviceRecordSchema = z.object({
 export type ServiceRecord = z.infer<typeof serviceRecordSchema>;
 
 export function hasSameTemplate(one: ServiceRecord | undefined, other: ServiceRecord | undefined): boolean {
-  return (['digest', 'secrets', 'attempt'] as const).every((key) => isDeepStrictEqual(one?.[key], other?.[key]));
+  return (['digest', 'secrets'] as const).every((key) => isDeepStrictEqual(one?.[key], other?.[key]));
 }
 
-/** The record once all traffic is on the image, and it has passed its checks. */
-export function passedService(service: ServiceRecord, image: string): ServiceRecord {
+export function servingService(service: ServiceRecord, image: string, digest: string): ServiceRecord {
   const others = Object.entries(service.digests).filter(([other]) => other !== image);
-  const digests = Object.fromEntries([[image, service.digest] as const, ...others].slice(0, DIGESTS_REMEMBERED));
-  return { ...service, serving: image, digests, shifts: undefined };
+  const digests = Object.fromEntries([[image, digest] as const, ...others].slice(0, DIGESTS_REMEMBERED));
+  return { ...service, serving: image, digests };
 }

@@ -1,0 +1,49 @@
+import { entryOf } from '../fleet/data';
+import type { DeploymentRecord } from '../reconcile/record';
+import { lastPassed, type History } from '../runtime/history';
+import type { LiveRegion, SecretInUse, Traffic } from '../runtime/runtime';
+import { isSplit, servingRevision } from '../runtime/serving';
+import type { LiveFacts } from './live';
+
+/** What a service serves, in the JSON of `runway deployments`. */
+export interface ServiceRow {
+  /** `record` means that the runtime could not be asked, so a change that no job made does not show. */
+  readonly source: 'runtime' | 'record';
+  /** Why it could not be asked. */
+  readonly problem?: string;
+  /** By region. */
+  readonly urls: Readonly<Record<string, string>>;
+  /** The image that has all traffic, or that had it before a rollout began. Absent before the first release. */
+  readonly image?: string;
+  readonly digest?: string;
+  /** The release's id. */
+  readonly release?: string;
+  /** Whether a job's rollout may have left traffic on a revision that has not passed. */
+  readonly midRollout: boolean;
+  /** If more than one release has traffic, each revision's percentage by region. */
+  readonly split?: Readonly<Record<string, Traffic>>;
+  readonly secrets?: readonly SecretInUse[];
+}
+
+/** `record` and `history` follow what serves. */
+export function serviceRow(
+  record: DeploymentRecord | undefined,
+  history: History,
+  { live, secrets, unasked }: LiveFacts,
+): ServiceRow | undefined {
+  const midRollout = record?.service?.shifts !== undefined;
+  if (!live) {
+    if (!record?.service) return undefined;
+    const { urls, serving: image, digests } = record.service;
+    const release = record.releases && lastPassed(history)?.id;
+    const digest = image && entryOf(digests, image);
+    return { source: 'record', problem: unasked, urls, image, digest, release, midRollout };
+  }
+  const byRegion = <T>(value: (region: LiveRegion) => T): Record<string, T> =>
+    Object.fromEntries(live.map((region) => [region.region, value(region)]));
+  const split = isSplit(live) ? byRegion(({ traffic }) => traffic) : undefined;
+  const serving = servingRevision(live) || (split && midRollout) ? lastPassed(history) : undefined;
+  const { image, digest, id: release } = serving ?? {};
+  const urls = byRegion(({ url }) => url);
+  return { source: 'runtime', urls, image, digest, release, midRollout, split, secrets };
+}

@@ -1,0 +1,142 @@
+import { createHash } from 'node:crypto';
+import { digestOf } from '../../fleet/image';
+import { PLACEHOLDER_IMAGE } from '../../fleet/service-names';
+import type { Origin, Release, Revision } from '../runtime';
+
+/* What a Cloud Run revision says about its release. */
+
+export const SUCCEEDED = 'CONDITION_SUCCEEDED';
+
+export interface Condition {
+  readonly type?: string;
+  readonly state?: string;
+  readonly message?: string;
+}
+
+interface Container {
+  readonly image?: string;
+  readonly env?: readonly {
+    readonly name: string;
+    readonly value?: string;
+    readonly valueSource?: { readonly secretKeyRef?: { readonly version?: string } };
+  }[];
+  readonly [field: string]: unknown;
+}
+
+export interface RevisionReply {
+  readonly name: string;
+  readonly createTime: string;
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly annotations?: Readonly<Record<string, string>>;
+  readonly containers?: readonly Container[];
+  readonly conditions?: readonly Condition[];
+  readonly [field: string]: unknown;
+}
+
+/** The fields that a revision has from its template, each with the inventory's key. Those without one are set only by hand. */
+const REVISION_FIELDS = {
+  timeout: 'request_timeout',
+  scaling: 'scalability',
+  maxInstanceRequestConcurrency: 'scalability.max_instance_request_concurrency',
+  executionEnvironment: 'execution_environment',
+  vpcAccess: 'vpc_access',
+  serviceAccount: 'the runtime account',
+  volumes: 'volumes',
+  encryptionKey: 'the encryption key',
+  sessionAffinity: 'session affinity',
+};
+const CONTAINER_FIELDS = {
+  ports: 'container_port',
+  resources: 'resources',
+  startupProbe: 'startup_probe',
+  livenessProbe: 'liveness_probe',
+  command: 'command',
+  args: 'args',
+};
+
+/** A stored format: revisions keep their annotations. */
+const ANNOTATIONS = {
+  image: 'runway/image',
+  digest: 'runway/digest',
+  by: 'runway/released-by',
+  time: 'runway/released-at',
+  previous: 'runway/previous-release',
+  direct: 'runway/direct',
+} as const;
+
+export const shortName = (name = ''): string => name.slice(name.lastIndexOf('/') + 1);
+
+export function annotationsOf(origin: Origin): Record<string, string> {
+  const entries = Object.entries(ANNOTATIONS).map(([field, key]) => [key, origin[field as keyof Origin]] as const);
+  return Object.fromEntries(entries.flatMap(([key, value]) => (value ? [[key, String(value)]] : [])));
+}
+
+/** gcloud copies the annotations into a revision that it makes, so they count only beside the image that they name. */
+function originOf({ annotations = {} }: RevisionReply, digest: string): Origin | undefined {
+  const read = (field: keyof Origin): string | undefined => annotations[ANNOTATIONS[field]];
+  if (read('digest') !== digest) return undefined;
+  const [image = '', by = '', time = ''] = [read('image'), read('by'), read('time')];
+  return { image, digest, by, time, previous: read('previous'), direct: read('direct') ? true : undefined };
+}
+
+/** The same value always gives the same text, whatever the order of its keys. */
+function textOf(value: unknown): string {
+  const isMap = (each: unknown): each is object => typeof each === 'object' && each !== null && !Array.isArray(each);
+  return JSON.stringify(value, (_, each: unknown) =>
+    isMap(each) ? Object.fromEntries(Object.entries(each).sort(([one], [other]) => (one < other ? -1 : 1))) : each,
+  );
+}
+
+function releaseOf(reply: RevisionReply, region: string, image: string, digest: string): Release {
+  const [container = {}] = reply.containers ?? [];
+  const variables = container.env ?? [];
+  const fields = (names: Record<string, string>, from: Readonly<Record<string, unknown>>): [string, string][] =>
+    Object.entries(names).flatMap(([field, key]) =>
+      // A subnetwork's name has the region in it.
+      from[field] ? [[key, textOf(from[field]).replaceAll(`regions/${region}/`, '')]] : [],
+    );
+  const settings = Object.fromEntries([
+    ...fields(REVISION_FIELDS, reply),
+    ...fields(CONTAINER_FIELDS, container),
+    ...variables.map(({ name, value = '', valueSource }): [string, string] =>
+      valueSource ? [`secrets.${name}`, 'set'] : [`env.${name}`, value],
+    ),
+  ]);
+  const secrets = Object.fromEntries(
+    variables.flatMap(({ name, valueSource }) =>
+      valueSource ? [[name, valueSource.secretKeyRef?.version ?? 'latest']] : [],
+    ),
+  );
+  const id = createHash('sha256')
+    .update(textOf([digest, settings, secrets]))
+    .digest('hex')
+    .slice(0, 12);
+  return { id, image, digest, settings, secrets };
+}
+
+export function revisionOf(reply: RevisionReply, region: string): Revision {
+  const pulled = reply.containers?.[0]?.image ?? '';
+  const digest = digestOf(pulled) ?? pulled;
+  const origin = originOf(reply, digest);
+  const ready = reply.conditions?.find(({ type }) => type === 'Ready');
+  return {
+    name: shortName(reply.name),
+    created: reply.createTime,
+    release: pulled.startsWith(PLACEHOLDER_IMAGE)
+      ? undefined
+      : releaseOf(reply, region, origin?.image ?? pulled, digest),
+    origin,
+    problem: ready?.state === SUCCEEDED ? undefined : ready?.message || 'It is not ready.',
+  };
+}
+
+/** The template that makes the same revision again, with another image and origin. */
+export function templateLike(reply: RevisionReply, image: string, origin: Origin): object {
+  const [first, ...others] = reply.containers ?? [];
+  const fields = Object.keys(REVISION_FIELDS).map((field) => [field, reply[field]] as const);
+  return {
+    ...Object.fromEntries(fields),
+    containers: [{ ...first, image }, ...others],
+    annotations: annotationsOf(origin),
+  };
+}

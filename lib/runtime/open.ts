@@ -1,0 +1,9 @@
+import type { EnvironmentManifest } from '../generated/manifest';
+import type { Env } from '../support/context';
+import { CloudRunRuntime } from './cloud-run/runtime';
+import type { Runtime } from './runtime';
+
+/** The runtime of an environment's service, if it has one. Opening it needs no credentials, and sends no request. */
+export function runtimeOf({ googleProject, service }: EnvironmentManifest, env: Env): Runtime | undefined {
+  return service && new CloudRunRuntime(googleProject, service, env);
+}

@@ -1,0 +1,129 @@
+import { digestOf } from '../fleet/image';
+import { mapConcurrently } from '../support/concurrency';
+import { BlockedError, messageOf, RunwayError } from '../support/errors';
+import { indent } from '../support/text';
+import { lastPassed, withdrawal, type History } from './history';
+import type { Actor } from './rollout';
+import type { LiveRegion, Runtime } from './runtime';
+import { isSplit, lineageOf, revisionsOf, servingIn, servingRevision, type ReleaseRevision } from './serving';
+
+/* Going back to an earlier release, whole, by moving traffic. */
+
+export type RollbackChoice =
+  /** It has all the traffic already. */
+  | { readonly kind: 'serves'; readonly revision: ReleaseRevision }
+  | { readonly kind: 'release'; readonly revision: ReleaseRevision }
+  /** No revision is known to have served it, so it is released with the settings that serve now. */
+  | { readonly kind: 'image'; readonly image: string; readonly digest?: string };
+
+export interface RollbackFacts {
+  readonly live: readonly LiveRegion[];
+  /** With what serves. */
+  readonly history: History;
+  /** The command as the person typed it, without `--to`. */
+  readonly command: string;
+}
+
+/** `to` is a release's id, a revision's name, an image or a digest. An image means the last release that served it. */
+function namedChoice(to: string, { live, history }: RollbackFacts): RollbackChoice {
+  const ready = revisionsOf(live).filter(({ problem }) => !problem);
+  const isImage = ({ image, digest }: { image: string; digest?: string }): boolean =>
+    to === image || (digest !== undefined && digest === (digestOf(to) ?? to));
+  const served = history.find((entry) => entry.result !== 'failed' && isImage(entry));
+  const revision =
+    ready.find(({ name, release }) => [name, release.id].includes(to)) ??
+    ready.find(({ release }) => release.id === served?.id);
+  if (revision)
+    return { kind: revision.release.id === servingRevision(live)?.release.id ? 'serves' : 'release', revision };
+  const isKnown = history.some(({ id }) => id === to) || revisionsOf(live).some(({ name }) => name === to);
+  if (isKnown && !served)
+    throw new BlockedError(`${to} cannot serve: its revision never started, or has been deleted.`);
+  return { kind: 'image', image: served?.image ?? to, digest: served?.digest };
+}
+
+/** The earliest of the releases that share the traffic, unless that one is known to be bad. */
+function endOfSplit({ live, history, command }: RollbackFacts): RollbackChoice {
+  const sharing = live.flatMap(servingIn).filter(({ release }) => !withdrawal(history, release));
+  const firstMade = ({ release }: ReleaseRevision): number =>
+    Math.max(...sharing.filter((each) => each.release.id === release.id).map(({ created }) => Date.parse(created)));
+  const [revision] = [...sharing].sort((one, other) => firstMade(one) - firstMade(other));
+  if (revision) return { kind: 'release', revision };
+  throw new BlockedError(
+    `Every release that has traffic has failed or was rolled back. Name one with \`${command} --to\`.`,
+  );
+}
+
+/** Where a rollback goes. Without `to` it goes back once, however often it is run and by however many people. */
+export function chooseRollback(to: string | undefined, facts: RollbackFacts): RollbackChoice {
+  const { live, history, command } = facts;
+  if (to !== undefined) return namedChoice(to, facts);
+  if (isSplit(live)) return endOfSplit(facts);
+  const serving = servingRevision(live);
+  if (!serving) throw new BlockedError('No release serves yet, so there is nothing to roll back.');
+
+  const earlier = lineageOf(serving, live)
+    .slice(1)
+    .find(({ release }) => !withdrawal(history, release));
+  // Revisions of reconciler 1.1.0 do not say what came before them, but its record has the images.
+  const image = history.find(({ result, digest }) => result === 'passed' && digest !== serving.release.digest);
+  const previous: RollbackChoice | undefined = earlier
+    ? { kind: 'release', revision: earlier }
+    : image && { kind: 'image', image: image.image, digest: image.digest };
+
+  const [newest] = live.find(({ revisions }) => revisions.includes(serving))?.revisions ?? [];
+  if (newest?.release && newest.release.id !== serving.release.id) {
+    if (lastPassed(history)?.rollback) return { kind: 'serves', revision: serving };
+    const further = earlier?.release.id ?? image?.image;
+    throw new BlockedError(
+      `Nothing was changed: the latest release, of ${newest.release.image}, has no traffic. It failed, or was rolled back ` +
+        `already. ${serving.release.image} serves.${further ? ` To go back from that too, run \`${command} --to ${further}\`.` : ''}`,
+    );
+  }
+  if (previous) return previous;
+  throw new BlockedError(
+    `No release is known to have served before ${serving.release.image}. To choose an image or a revision yourself, run \`${command} --to IMAGE\`.`,
+  );
+}
+
+/**
+ * Gives a release all the traffic, in every region at once and with no checks: it has served before. A region that was
+ * added since has no revision of it, and stays as it is. It gives those regions.
+ */
+export async function moveBack(
+  actor: Actor,
+  runtime: Runtime,
+  live: readonly LiveRegion[],
+  { release }: ReleaseRevision,
+): Promise<string[]> {
+  const moves = live.flatMap((region) => {
+    const revision = [...servingIn(region), ...region.revisions].find(
+      (each) => each.release?.id === release.id && !each.problem,
+    );
+    return revision ? { ...region, to: revision.name } : [];
+  });
+  const missing = await mapConcurrently(moves, ({ region }) => runtime.findMissing(region, release));
+  if (missing.flat().length > 0) {
+    throw new BlockedError(
+      `Nothing was changed, because release ${release.id} of ${release.image} could not start again:\n` +
+        `${indent([...new Set(missing.flat())].join('\n'))}\n` +
+        'Restore that, or release its image with the settings and secrets of today: `runway release --image`.',
+    );
+  }
+  // Every region is tried, whatever happens in the others.
+  const problems = await Promise.all(
+    moves.map(({ region, traffic, to }) =>
+      runtime.setTraffic(region, traffic, { [to]: 100 }).then(
+        () => void actor.print(`Moved all traffic in ${region} to ${to}`),
+        (error: unknown) => `${region}: ${messageOf(error)}`,
+      ),
+    ),
+  );
+  if (problems.some(Boolean)) {
+    throw new RunwayError(
+      `The rollback did not reach every region. Run it again.\n${indent(problems.filter(Boolean).join('\n'))}`,
+    );
+  }
+  return live
+    .filter((region) => servingIn(region).length > 0 && !moves.some((move) => move.region === region.region))
+    .map(({ region }) => region);
+}

@@ -1,0 +1,64 @@
+import { indent } from '../support/text';
+import type { LiveRegion, Release, Revision, Runtime } from './runtime';
+
+/* What a runtime's answer means: which release serves, and which served before it. */
+
+export interface ReleaseRevision extends Revision {
+  readonly release: Release;
+}
+
+const isRelease = (revision: Revision | undefined): revision is ReleaseRevision => revision?.release !== undefined;
+
+/** The revisions that have traffic, but for the placeholder. */
+export function servingIn({ traffic, revisions }: LiveRegion): ReleaseRevision[] {
+  return revisions.filter(({ name }) => name in traffic).filter(isRelease);
+}
+
+/** Every region's revisions, newest first, but for the placeholders. */
+export function revisionsOf(live: readonly LiveRegion[]): ReleaseRevision[] {
+  return live
+    .flatMap(({ revisions }) => revisions.filter(isRelease))
+    .sort((one, other) => Date.parse(other.created) - Date.parse(one.created));
+}
+
+/** Whether more than one revision takes a region's requests, or the regions serve different releases. */
+export function isSplit(live: readonly LiveRegion[]): boolean {
+  const ids = new Set(live.flatMap(servingIn).map(({ release }) => release.id));
+  return ids.size > 1 || live.some(({ traffic }) => Object.keys(traffic).length > 1);
+}
+
+/** The release that takes all requests. A region that is new, and still runs the placeholder, does not count. */
+export function servingRevision(live: readonly LiveRegion[]): ReleaseRevision | undefined {
+  return isSplit(live) ? undefined : live.flatMap(servingIn)[0];
+}
+
+/** A revision, and then one of each release that served before it, as far as their origins tell. */
+export function lineageOf(revision: ReleaseRevision, live: readonly LiveRegion[]): ReleaseRevision[] {
+  const own = live.find(({ revisions }) => revisions.includes(revision))?.revisions.filter(isRelease) ?? [];
+  const older = own.slice(own.indexOf(revision) + 1).filter(({ problem }) => !problem);
+  const candidates = older.filter(({ release }) => release.id === revision.origin?.previous);
+  // A revision that was made while its own release served adds nothing to what the first one says.
+  const previous = candidates.find(({ origin, release }) => origin?.previous !== release.id) ?? candidates[0];
+  const rest = previous ? lineageOf(previous, live) : [];
+  return [revision, ...rest.filter(({ release }) => release.id !== revision.release.id)];
+}
+
+/** The inventory's keys in which two releases differ. */
+export function differingSettings(one: Release, other: Release): string[] {
+  const keys = Object.keys({ ...one.settings, ...other.settings });
+  return keys.filter((key) => one.settings[key] !== other.settings[key]).sort();
+}
+
+export function describeTraffic({ region, traffic }: Pick<LiveRegion, 'region' | 'traffic'>): string {
+  const shares = Object.entries(traffic).map(([revision, percent]) => `${percent}% on ${revision}`);
+  return `${region}: ${shares.join(', ')}`;
+}
+
+/** Why nothing can be released while a person has the traffic split, and how to end that. */
+export function splitProblem(runtime: Runtime, live: readonly LiveRegion[]): string {
+  return (
+    `Nothing was changed, because the traffic is split between releases:\n${indent(live.map(describeTraffic).join('\n'))}\n` +
+    'Run `runway rollback` to send all of it to the earlier one. Or choose one in each region, as with:\n' +
+    indent(runtime.trafficCommand(live[0]?.region ?? '', 'REVISION'))
+  );
+}
