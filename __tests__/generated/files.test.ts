@@ -92,6 +92,17 @@ describe('the CI file', () => {
     });
   });
 
+  it('gives the plan that was shown to both jobs that may apply it', () => {
+    const [web] = fleetWith({ approval: true, reconciler: { version: '2.0.0' } }).workloads;
+    const jobs = parseAllDocuments(pipelineFile(web, web.home))[1].toJS();
+    const applies = { needs: ['plan:staging'], script: expect.stringContaining('--plan-file plan-staging.json') };
+    expect(jobs).toMatchObject({
+      'plan:staging': { script: applies.script, artifacts: { when: 'on_success', paths: ['plan-staging.json'] } },
+      'deploy:staging': applies,
+      'confirm:staging': applies,
+    });
+  });
+
   it('offers a retiring workload nothing but its destruction', () => {
     expect(jobsOf({ retiring: true })).toEqual({ 'destroy:staging': 'manual', 'destroy:production': 'manual' });
   });

@@ -54,8 +54,9 @@ function jobs({ name, approval, reconciler }: Environment, retiring: boolean): s
   const manual = (optional: boolean): string[] => ['when: manual', `allow_failure: ${optional}`];
 
   if (retiring) return [job('destroy', `destroy ${name}`, ...manual(true), 'environment: { action: stop }')];
-  const confirm = job('confirm', `apply ${name} --confirm`, ...manual(true));
-  if (!approval) return [job('deploy', `apply ${name}`), confirm];
+  const confirm = (flag = '', ...keys: string[]): string =>
+    job('confirm', `apply ${name} --confirm${flag}`, ...manual(true), ...keys);
+  if (!approval) return [job('deploy', `apply ${name}`), confirm()];
   // The summary has digests of values, so it takes the role that reads states. Reconciler 1.1.0 knows of none.
   const file = `plan-${name}.json`;
   const [flag = '', ...artifacts] = isReconcilerBefore(reconciler.version, '2.0.0')
@@ -64,10 +65,11 @@ function jobs({ name, approval, reconciler }: Environment, retiring: boolean): s
         ` --plan-file ${file}`,
         `artifacts: { when: on_success, access: developer, expire_in: 90 days, paths: [${file}] }`,
       ];
+  const needs = `needs: ['plan:${name}']`;
   return [
     job('plan', `plan ${name}${flag}`, 'environment: { action: prepare }', ...artifacts),
-    job('deploy', `apply ${name}${flag}`, ...manual(false), `needs: ['plan:${name}']`),
-    confirm,
+    job('deploy', `apply ${name}${flag}`, ...manual(false), needs),
+    flag ? confirm(flag, needs) : confirm(),
   ];
 }
 
