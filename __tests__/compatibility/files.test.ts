@@ -5,8 +5,9 @@ import { PIPELINE_FILE, pipelineFile } from '../../lib/generated/pipeline-file';
 import { loadBaseInventory, loadInventory } from '../../lib/inventory/load';
 import { admitState } from '../../lib/reconcile/admission';
 import { requestOf } from '../../lib/reconcile/pipeline';
-import { passedRecord, recordText, startedRecord } from '../../lib/reconcile/record';
+import { recordText, startedRecord } from '../../lib/reconcile/record';
 import { stateFacts } from '../../lib/reconcile/state';
+import { passedWithImage } from '../reconcile/fixtures';
 import { readFiles } from '../support/inventory';
 
 /* Each release's folder holds an inventory, and what that release's own code wrote for it. */
@@ -64,7 +65,8 @@ describe("a state with reconciler 1.0.0's record", () => {
     const facts = factsOf(records.passed);
     admitState(manifest, facts, {});
     const request = requestOf({ manifest, file: '{}', env: { CI_PIPELINE_ID: '2' } }, 'web:2', new Date());
-    expect(passedRecord(startedRecord(manifest, 'web:2', facts.record, [], request), manifest)).toMatchObject({
+    const started = startedRecord(manifest, { image: 'web:2' }, facts.record, [], request);
+    expect(passedWithImage(started, manifest, request)).toMatchObject({
       passedImages: ['web:2', 'web:1'],
       reconciler: { passed: ['1.1.0', '1.0.0'] },
       modules: { app: { passed: ['v1.4.0+build.7'] } },

@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { admitJob } from '../../lib/reconcile/admission';
 import { type Attempt, supersededRefusal } from '../../lib/reconcile/newer-wins';
 import { fileDigest, requestOf } from '../../lib/reconcile/pipeline';
-import { failedRecord, passedImagesOf, passedRecord, startedRecord } from '../../lib/reconcile/record';
-import { db, manifestWith } from './fixtures';
+import { failedRecord, passedImagesOf, startedRecord } from '../../lib/reconcile/record';
+import { db, manifestWith, passedWithImage } from './fixtures';
 
 /*
  * Triggers, file changes, approvals, retries, rollbacks and moves in random order. The world below only keeps the
@@ -92,8 +92,8 @@ class World {
 
     if (commit < this.liveCommit) throw new Error('went back to an older configuration');
     if (image !== this.record?.image && order < this.liveOrder) throw new Error('went back to an older image');
-    const started = startedRecord(manifest, image, this.record, [], request);
-    this.record = checksPass ? passedRecord(started, manifest) : failedRecord(started);
+    const started = startedRecord(manifest, { image }, this.record, [], request);
+    this.record = checksPass ? passedWithImage(started, manifest, request) : failedRecord(started);
     this.liveCommit = commit;
     if (pipeline.image) this.liveOrder = Math.max(this.liveOrder, order);
   }

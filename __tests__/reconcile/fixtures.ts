@@ -1,5 +1,6 @@
 import { manifestOf } from '../../lib/generated/environment-file';
 import { passedRecord, startedRecord } from '../../lib/reconcile/record';
+import { recordWithRelease } from '../../lib/reconcile/releases';
 import { fleetOf } from '../support/inventory';
 
 const SOURCE = 'git::https://gitlab.example.com/platform/modules.git//db';
@@ -18,6 +19,13 @@ export function manifestWith(keys = {}, environment = 'staging') {
     web.environments.find(({ name }) => name === environment)!,
     web.home,
   );
+}
+
+/** The record once a job has seen its modules pass with the image that it started with. */
+export function passedWithImage(started, manifest, { rollback }, now?: Date) {
+  const { image } = started;
+  const released = recordWithRelease(started, { id: image, image, result: 'passed', rollback: rollback || undefined });
+  return passedRecord(released, manifest, {}, now);
 }
 
 /** The record after each of these manifests in turn has deployed and passed. */

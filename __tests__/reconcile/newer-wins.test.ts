@@ -1,4 +1,4 @@
-import { tmpdir } from 'node:os';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { environmentFile } from '../../lib/generated/environment-file';
 import { pipelineFile } from '../../lib/generated/pipeline-file';
 import { gitlabFor } from '../../lib/gitlab/client';
@@ -9,26 +9,35 @@ import { readFacts } from '../../lib/reconcile/state';
 import { initialize, savePlan } from '../../lib/reconcile/workspace';
 import { terraform } from '../../lib/terraform/run';
 import { startSandbox } from '../../sandbox/sandbox';
+import { scratchFolder } from '../support/world';
 import { db, fleetWith, manifestWith, recordAfter } from './fixtures';
 
 /* Whole jobs against the sandbox's GitLab. Each test says what Terraform plans. */
 jest.mock('../../lib/terraform/run');
-jest.mock('../../lib/reconcile/workspace');
+jest.mock('../../lib/runtime/images/copy');
+jest.mock('../../lib/reconcile/workspace', () => ({
+  ...jest.requireActual('../../lib/reconcile/workspace'),
+  initialize: jest.fn(async () => {}),
+  savePlan: jest.fn(),
+}));
 
 const fleet = fleetWith();
 const manifest = manifestWith({ modules: { db: db('v1.0.0', { inputs: { image: { $runway: 'image' } } }) } });
 const FILE = 'staging/main.tf.json';
 
-let sandbox, project, printed: string[];
+let sandbox, project, cwd: string, printed: string[];
 beforeEach(async () => {
   sandbox = await startSandbox(fleet);
   project = sandbox.gitlab('canonical').addProject('platform/runway/deployments/web');
-  printed = [];
+  [cwd, printed] = [scratchFolder(), []];
   jest.mocked(terraform).mockReset();
-  jest.mocked(savePlan).mockResolvedValue([]);
+  jest.mocked(savePlan).mockResolvedValue({ changes: [], json: '{}' });
   putState({ runway: { value: recordText({ ...recordAfter(manifest), image: 'web:0' }) } });
 });
-afterEach(() => sandbox.stop());
+afterEach(async () => {
+  rmSync(cwd, { recursive: true });
+  await sandbox.stop();
+});
 
 function putState(outputs: object, serial = 1) {
   const resources = [{ module: 'module.db', mode: 'managed', instances: [{}] }];
@@ -37,7 +46,7 @@ function putState(outputs: object, serial = 1) {
 
 function job(id: number, { env = {}, ...more }: any = {}): any {
   return {
-    cwd: tmpdir(),
+    cwd,
     env: {
       RUNWAY_CI_DEPLOY_ENV: 'canonical',
       GOOGLE_OAUTH_ACCESS_TOKEN: 'token',
@@ -102,7 +111,9 @@ describe("an older pipeline's job", () => {
 describe('a superseded pipeline', () => {
   const confirm = () => apply(job(1), { confirm: true });
   beforeEach(async () => {
-    jest.mocked(savePlan).mockResolvedValueOnce([{ address: 'a.one', action: 'delete', attributes: [] }]);
+    jest
+      .mocked(savePlan)
+      .mockResolvedValueOnce({ changes: [{ address: 'a.one', action: 'delete', attributes: [] }], json: '{}' });
     await expect(apply(job(1), {})).rejects.toThrow('confirm:staging');
   });
 
@@ -128,10 +139,24 @@ it('gives Terraform the stored record when only the pipeline is new, so that it 
   expect((await stored())?.imageFrom?.id).toBe(2);
 });
 
-it('says that an image which nothing takes was not deployed', async () => {
-  await apply(job(1, { manifest: { ...manifest, needsImage: false } }), { image: 'web:1' });
-  expect(printed.at(-1)).toMatch(/^web:1 was not deployed, because nothing in staging takes an image.*\$runway: image/);
-  expect((await stored())?.passedImages).not.toContain('web:1');
+describe("a trigger's image that this environment does not take", () => {
+  const without = (env = {}) => job(1, { manifest: { ...manifest, needsImage: false }, env });
+  const UNTAKEN = /^web:1 was not deployed, because nothing in (.*) of web takes an image.*\$runway: image/;
+
+  it.each([apply, plan])('fails the job if no other does', async (run) => {
+    expect(await refusal(() => run(without(), { image: 'web:1' }))).toMatch(UNTAKEN);
+  });
+
+  it('goes on to one that does, unless the pipeline is for this environment alone', async () => {
+    const [web] = fleetWith({ regions: ['us-east1'], service: {} }).workloads;
+    mkdirSync(`${cwd}/production`);
+    writeFileSync(`${cwd}/production/main.tf.json`, environmentFile(web, web.environments[1], web.home));
+    expect(await refusal(() => apply(without({ RUNWAY_ENVIRONMENT: 'staging' }), { image: 'web:1' }))).toMatch(UNTAKEN);
+
+    await apply(without(), { image: 'web:1' });
+    expect(printed.at(-1)).toMatch(/^Nothing here takes web:1/);
+    expect((await stored())?.passedImages).not.toContain('web:1');
+  });
 });
 
 describe('a change lock', () => {

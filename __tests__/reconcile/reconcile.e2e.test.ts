@@ -66,7 +66,7 @@ describe('runway reconcile', () => {
     const settings = { name: { $output: 'name.result' }, image: { $runway: 'image' }, text };
     const keys = { modules: { name: pin('name'), app: pin('app', { settings }) } };
 
-    expect((await run('apply staging', keys).ok()).stdout).toContain('staging has no image yet');
+    expect((await run('apply staging', keys).ok()).stdout).toContain('staging has no image that has passed yet');
     const { stdout } = await run('plan staging --image web:1', keys).ok();
     expect(stdout).toMatch(/name += \(known after apply\)[^]*Planned staging: 2 added/);
     expect(project.state('staging').latest).toBeUndefined();

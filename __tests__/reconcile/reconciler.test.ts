@@ -10,6 +10,7 @@ import { db, fleetWith, manifestWith, recordAfter } from './fixtures';
 
 /* Each test says what Terraform plans. reconcile.e2e.test.ts runs the real one. */
 jest.mock('../../lib/terraform/run');
+jest.mock('../../lib/runtime/images/copy');
 jest.mock('../../lib/terraform/plan', () => ({
   ...jest.requireActual('../../lib/terraform/plan'),
   parsePlan: jest.fn(),

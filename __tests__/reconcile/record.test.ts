@@ -2,20 +2,20 @@ import { requestOf } from '../../lib/reconcile/pipeline';
 import {
   failedRecord,
   passedImagesOf,
-  passedRecord,
   recordSchema,
   recordText,
   recordWithRefusal,
   startedRecord,
 } from '../../lib/reconcile/record';
-import { db, manifestWith } from './fixtures';
+import { db, manifestWith, passedWithImage } from './fixtures';
 
 const manifest = manifestWith({ modules: { db: db('v1.0.0', { inputs: { image: { $runway: 'image' } } }) } });
 const day = (number: number) => new Date(Date.UTC(2030, 0, number));
 const request = (id: number, image?: string, env = {}, now = day(id)) =>
   requestOf({ manifest, file: '{}', env: { CI_PIPELINE_ID: String(id), ...env } }, image, now);
-const start = (previous, asked) => startedRecord(manifest, asked.image ?? previous?.image, previous, [], asked);
-const deploy = (previous, asked) => passedRecord(start(previous, asked), manifest, new Date(asked.time));
+const start = (previous, asked) =>
+  startedRecord(manifest, { image: asked.image ?? previous?.image }, previous, [], asked);
+const deploy = (previous, asked) => passedWithImage(start(previous, asked), manifest, asked, new Date(asked.time));
 const after = (...requests) => requests.reduce(deploy, undefined);
 
 it('records the pipeline, the result and its time, and only the images that passed', () => {

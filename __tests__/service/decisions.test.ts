@@ -1,8 +1,8 @@
 import { serviceId, serviceName } from '../../lib/fleet/service-names';
+import { keptImage, resolvedIn } from '../../lib/reconcile/decide';
 import { orderDecision } from '../../lib/reconcile/order';
-import { keptImage, knownDigest } from '../../lib/reconcile/service/digest';
 import { servicesIn, withoutFormerServices } from '../../lib/runtime/cloud-run/forget';
-import { samplesAt, servingRevision, stepsOf, trafficAt } from '../../lib/runtime/steps';
+import { samplesAt, stepsOf, trafficAt } from '../../lib/runtime/steps';
 import { manifestWith } from '../reconcile/fixtures';
 
 const reconciler = { version: '1.1.0' };
@@ -33,55 +33,41 @@ describe('the steps of a rollout', () => {
     ]);
   });
 
-  it('start from the revision with the most traffic', () => {
-    expect(servingRevision({ a: 10, b: 60, c: 30 })).toBe('b');
-  });
-
   it('sample a URL more often the less traffic the new revision has', () => {
     expect([5, 25, 75, 100].map(samplesAt)).toEqual([90, 17, 4, 1]);
   });
 });
 
-describe('the digest to deploy', () => {
-  const pipeline = (id) => ({ instance: 'canonical', id });
-  const digests = { 'web:1': 'one', 'web:2': 'two' };
-  const record = (digest) => ({
-    image: 'web:2',
-    imageFrom: pipeline(7),
-    service: { digest, digests, serving: 'web:1' },
-  });
+describe("the digest of a pipeline's image", () => {
+  const pipeline = (id, instance = 'canonical') => ({ instance, id });
+  const resolved = [
+    { pipeline: pipeline(8), image: 'web:main', digest: 'later' },
+    { pipeline: pipeline(7), image: 'web:main', digest: 'earlier' },
+  ];
+  const ofRelease110 = { image: 'web:main', imageFrom: pipeline(7), service: { digest: 'earlier' } };
 
   it.each([
-    ['is the one that serves when a job brings no image', {}, false, 'failed', 'one'],
-    ['is the one that passed, for a rollback', { image: 'web:1', rollback: true }, true, 'two', 'one'],
-    ['is the one that passed, when a later build of the tag has failed', { image: 'web:2' }, false, 'failed', 'two'],
-    ['is looked up for a new image', { image: 'web:3' }, false, 'two', undefined],
-    ['is looked up when a new trigger brings the same tag', { image: 'web:2' }, true, 'two', undefined],
-    [
-      "stays when a trigger's job has passed and is run again",
-      { image: 'web:2', pipeline: pipeline(7) },
-      true,
-      'two',
-      'two',
-    ],
-    [
-      "is looked up when a trigger's job has failed",
-      { image: 'web:2', pipeline: pipeline(7) },
-      true,
-      'failed',
-      undefined,
-    ],
-  ])('%s', (_, request, triggered, latest, expected) => {
-    expect(knownDigest({ pipeline: pipeline(8), ...request } as any, triggered, record(latest) as any)).toBe(expected);
+    ['stays, although a later pipeline found another', { resolved }, pipeline(7), 'earlier'],
+    ['is looked up by a new pipeline with the same tag', { resolved }, pipeline(9), undefined],
+    ["is looked up by another instance's pipeline with the same id", { resolved }, pipeline(7, 'ops'), undefined],
+    ['stays if reconciler 1.1.0 found it', ofRelease110, pipeline(7), 'earlier'],
+    ["is looked up after reconciler 1.1.0's pipeline", ofRelease110, pipeline(8), undefined],
+  ])('%s', (_, record, asking, expected) => {
+    expect(resolvedIn(record as any, { pipeline: asking, image: 'web:main' } as any)?.digest).toBe(expected);
   });
 });
 
-it.each([
-  ['the one that serves, and not a release that failed', withService(), { serving: 'web:1' }, 'web:1'],
-  ['the latest, while none has passed', withService(), {}, 'web:2'],
-  ['the latest, once the service is removed', manifestWith({}), { serving: 'web:1' }, 'web:2'],
-])('the image of a job that brings none is %s', (_, manifest, service, expected) => {
-  expect(keptImage(manifest, { image: 'web:2', service } as any)).toBe(expected);
+describe('the image of a job that brings none', () => {
+  const failed = { id: 'b', image: 'web:2', digest: 'two', result: 'failed' };
+  const passed = { id: 'a', image: 'web:1', digest: 'one', result: 'passed' };
+
+  it.each([
+    ['is the one that serves, and not a release that failed', withService(), [failed, passed], 'one'],
+    ['is none, while no release has passed', withService(), [failed], undefined],
+    ['is the latest, once the service is removed', manifestWith({}), [failed, passed], 'two'],
+  ])('%s', (_, manifest, releases, expected) => {
+    expect(keptImage(manifest, { image: 'web:2', digest: 'two', releases } as any)?.digest).toBe(expected);
+  });
 });
 
 describe('forgetting a service', () => {

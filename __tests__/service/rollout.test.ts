@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { repositoryImage, repositoryName, serviceName } from '../../lib/fleet/service-names';
+import { annotationsOf } from '../../lib/runtime/cloud-run/revisions';
 import { CloudRunRuntime } from '../../lib/runtime/cloud-run/runtime';
-import { rollOut, undoRollout } from '../../lib/runtime/rollout';
+import { finishRollout, rollOut } from '../../lib/runtime/rollout';
 import { RunwayError } from '../../lib/support/errors';
 import { REVISION } from '../../sandbox/google/run/settings';
 import { useSandbox } from '../sandbox/calls';
@@ -16,8 +17,16 @@ const REGIONS = ['us-east1', 'europe-west1'];
 const [US, EU] = REGIONS;
 
 const serviceIn = (region) => t.sandbox.google.addService(serviceName(PROJECT, region, 'web'), RUNTIME);
-const tagOf = (region, id) => serviceIn(region).findRevision(id)!.digest!.replace('sha256:', '');
-const revisionOf = (region, tag) => serviceIn(region).revisions.find(({ digest }) => digest === `sha256:${tag}`)!.id;
+const digestOf = (tag) => `sha256:${(tag === 'old' ? '1' : '2').repeat(64)}`;
+const originOf = (tag) => ({
+  image: `web:${tag}`,
+  digest: digestOf(tag),
+  by: 'alice',
+  time: new Date(tag === 'old' ? 1 : 2).toISOString(),
+});
+const tagOf = (region, id) =>
+  ['old', 'new'].find((tag) => digestOf(tag) === serviceIn(region).findRevision(id)!.digest);
+const revisionOf = (region, tag) => serviceIn(region).revisions.find(({ digest }) => digest === digestOf(tag))!.id;
 /** Each region's split, such as `old=75 new=25`. */
 const serving = () =>
   REGIONS.map((region) =>
@@ -29,9 +38,10 @@ const ALL_OLD = ['old=100', 'old=100'];
 
 async function makeRevision(region, tag, traffic?) {
   const { google } = t.sandbox;
-  google.addRepository(repositoryName(PROJECT, region, 'web')).addImage({ path: 'app', digest: `sha256:${tag}`, tag });
-  const containers = [{ image: `${repositoryImage(PROJECT, region, 'web')}:${tag}` }];
-  await t.google(`PATCH /v2/${serviceIn(region).name}`, { template: { serviceAccount: RUNTIME, containers }, traffic });
+  google.addRepository(repositoryName(PROJECT, region, 'web')).addImage({ path: 'app', digest: digestOf(tag), tag });
+  const containers = [{ image: `${repositoryImage(PROJECT, region, 'web')}@${digestOf(tag)}` }];
+  const template = { serviceAccount: RUNTIME, containers, annotations: annotationsOf(originOf(tag)) };
+  await t.google(`PATCH /v2/${serviceIn(region).name}`, { template, traffic });
   google.settle();
 }
 
@@ -47,7 +57,7 @@ beforeAll(() => once(urls.listen(0, '127.0.0.1'), 'listening'));
 afterAll(() => void urls.close());
 
 let said: string[];
-let oldRevisions, stored;
+let stored;
 let stop: AbortController;
 beforeEach(async () => {
   [said, broken, stored, stop] = [[], [], undefined, new AbortController()];
@@ -56,35 +66,35 @@ beforeEach(async () => {
     await makeRevision(region, 'old');
     await makeRevision(region, 'new', [{ type: REVISION, revision: revisionOf(region, 'old'), percent: 100 }]);
   }
-  oldRevisions = Object.fromEntries(REGIONS.map((region) => [region, revisionOf(region, 'old')]));
   t.sandbox.google.trafficLog.length = 0;
 });
 
-function setUp({ strategy = 'legacy', onLine = jest.fn() } = {}) {
+async function setUp({ strategy = 'legacy', onLine = jest.fn() } = {}) {
   const checks = [{ url: '/health', status: 200 }];
   const say = (line) => (said.push(line), onLine(line));
-  const job: any = { manifest: { checks }, signal: stop.signal, print: say, warn: say };
+  const actor = { signal: stop.signal, print: say, warn: say };
   const service: any = { id: 'web', regions: REGIONS, strategy, steps: [25, 100] };
-  const regions = new CloudRunRuntime(PROJECT, service, t.sandbox.env);
+  const runtime = new CloudRunRuntime(PROJECT, service, t.sandbox.env);
   const rollout = {
-    regions,
-    serving: oldRevisions,
-    rollback: false,
+    runtime,
+    before: await runtime.read(),
+    origins: Object.fromEntries(REGIONS.map((region) => [region, originOf('new')])),
+    checks,
     checkOptions: { cwd: '.', env: {}, sleep: async () => {}, onLine: say },
     beforeMoving: async (shifts) => void (stored = shifts),
     afterReturning: () => (stored = undefined),
   };
-  return { job, regions, rollout };
+  return { actor, runtime, rollout };
 }
 
-function release(options?, changes = {}) {
-  const { job, rollout } = setUp(options);
-  return rollOut(job, { ...rollout, ...changes });
+async function release(options?, changes = {}) {
+  const { actor, rollout } = await setUp(options);
+  return rollOut(actor, { ...rollout, ...changes });
 }
 
-function nextJob() {
-  const { job, regions } = setUp();
-  return undoRollout(job, regions, stored);
+async function nextJob() {
+  const { actor, rollout } = await setUp();
+  return finishRollout(actor, rollout, stored);
 }
 
 it('finds a broken revision through a URL while it has a quarter of the traffic', async () => {
@@ -166,7 +176,8 @@ describe('traffic that could not be returned in one region', () => {
 
   it('stays where it is, with a warning, if the previous revision has been deleted', async () => {
     const [service, old] = [serviceIn(EU), revisionOf(EU, 'old')];
-    await setUp().regions.setTraffic(EU, { [revisionOf(EU, 'new')]: 100 });
+    const { runtime } = await setUp();
+    await runtime.setTraffic(EU, service.serving, { [revisionOf(EU, 'new')]: 100 });
     service.revisions = service.revisions.filter(({ id }) => id !== old);
     await nextJob();
     expect(said.at(-1)).toBe(`${old} has been deleted, so that traffic can't go back.`);
