@@ -92,6 +92,7 @@ describe('while canonical is down', () => {
       await scenario.play([{ kind: 'variable', workload: 'web' }, OTHER_TEAM, deploy({ instance, fault: DOWN })]);
       const text = printed(scenario.report);
       expect(text).toMatch(/Changed: .*web/);
+      expect(text).toContain('see "Repair a service" in docs/outage.md');
       expect(text.split('\n').at(-1)).toMatch(/The change to \S*web\S* is not deployed\./);
     }),
   );

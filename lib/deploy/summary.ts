@@ -1,3 +1,4 @@
+import { DIRECT_ADVICE } from '../deployments/outages';
 import { waitingLayout, reviewLayout } from '../guards/render';
 import { formatStateName } from '../migration/listing';
 import { shortSum, type Block } from '../report/layout';
@@ -113,6 +114,7 @@ export function deployLayout(report: DeployReport): Block[] {
     ...stacksLayout(report),
     ...report.failures.flatMap(failureLayout),
     ...waitingLayout(report.waiting),
+    sentences(report.notDeployed.length > 0 ? DIRECT_ADVICE : undefined),
     sentences(
       ...report.recovered.map(
         (name) =>
