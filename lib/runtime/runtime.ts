@@ -20,6 +20,8 @@ export interface Origin {
   readonly previous?: string;
   /** Set if no pipeline made it. */
   readonly direct?: boolean;
+  /** Set if a rollback made it, because the image that it went to had no revision. */
+  readonly rollback?: boolean;
 }
 
 /** An image's digest, its settings and its secrets' versions. The same three have the same id, in every region. */

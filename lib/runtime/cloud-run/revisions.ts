@@ -62,6 +62,7 @@ const ANNOTATIONS = {
   time: 'runway/released-at',
   previous: 'runway/previous-release',
   direct: 'runway/direct',
+  rollback: 'runway/rollback',
 } as const;
 
 export const shortName = (name = ''): string => name.slice(name.lastIndexOf('/') + 1);
@@ -76,7 +77,8 @@ function originOf({ annotations = {} }: RevisionReply, digest: string): Origin |
   const read = (field: keyof Origin): string | undefined => annotations[ANNOTATIONS[field]];
   if (read('digest') !== digest) return undefined;
   const [image = '', by = '', time = ''] = [read('image'), read('by'), read('time')];
-  return { image, digest, by, time, previous: read('previous'), direct: read('direct') ? true : undefined };
+  const [direct, rollback] = [read('direct'), read('rollback')].map((text) => (text ? true : undefined));
+  return { image, digest, by, time, previous: read('previous'), direct, rollback };
 }
 
 /** The same value always gives the same text, whatever the order of its keys. */

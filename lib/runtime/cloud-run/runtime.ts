@@ -132,7 +132,9 @@ export class CloudRunRuntime implements Runtime {
           `Version ${version} of the secret ${name} is ${state === 'unknown' ? 'gone, or you may not see it' : state}.`,
       );
     const repository = repositoryName(this.project, region, this.service.id);
-    const image = await this.#google.find('artifactRegistry', `${repository}/dockerImages/app@${digest}`);
+    // What follows a bare colon would be the name of a method.
+    const path = `${repository}/dockerImages/app@${encodeURIComponent(digest)}`;
+    const image = await this.#google.find('artifactRegistry', path);
     return [...versions, ...(image ? [] : [`Its image is no longer in ${this.repositoryIn(region)}.`])];
   }
 
