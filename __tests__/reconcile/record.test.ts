@@ -35,6 +35,16 @@ it('is left as it is by a job that runs again', () => {
   expect(recordText(deploy(record, again))).toBe(recordText(record));
 });
 
+it.each([
+  ['of the build that serves, after a later one of its tag has failed', 'failed', 'serving'],
+  ['that reconciler 1.1.0 did not give them, only with the next release', undefined, undefined],
+])('gives modules the digest %s', (_, latest, expected) => {
+  const previous = { ...after(request(1, 'web:main')), digest: latest };
+  expect(startedRecord(manifest, { image: 'web:main', digest: 'serving' }, previous, [], request(2)).digest).toBe(
+    expected,
+  );
+});
+
 it('keeps the image that passed under release 1.0.0', () => {
   const old = recordSchema.parse({ format: 1, status: 'passed', revision: 'r', image: 'web:1', modules: {} });
   expect(passedImagesOf(old)).toEqual(['web:1']);

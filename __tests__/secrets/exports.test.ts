@@ -3,13 +3,8 @@ import { deploymentsLayout } from '../../lib/deployments/render';
 import { manifestOf } from '../../lib/generated/environment-file';
 import { publishValues } from '../../lib/reconcile/exports';
 import { importsForDestroy, readImports } from '../../lib/reconcile/imports';
-import {
-  passedRecord,
-  plannedRecord,
-  recordText,
-  recordWithLiveInputs,
-  startedRecord,
-} from '../../lib/reconcile/record';
+import { plannedRecord, recordWithLiveInputs } from '../../lib/reconcile/planned-record';
+import { passedRecord, recordText, startedRecord } from '../../lib/reconcile/record';
 import { render } from '../../lib/report/format';
 import { type Sandbox, startSandbox } from '../../sandbox/sandbox';
 import { contextWith, planningEnv, seedProject, stateWith } from '../guards/support';

@@ -9,14 +9,9 @@ import { verifyImpersonation } from './identity';
 import { requestedImage } from './image';
 import { importsForDestroy, readImports, type Imports } from './imports';
 import { admitNewest } from './newer-wins';
+import { plannedRecord, recordWithLiveInputs } from './planned-record';
 import { chooseProviders } from './provider-versions';
-import {
-  type DeploymentRecord,
-  plannedRecord,
-  type ProviderVersions,
-  recordWithLiveInputs,
-  startedRecord,
-} from './record';
+import { type DeploymentRecord, type ProviderVersions, startedRecord } from './record';
 import { historyOf, recordWithWhatServes } from './releases';
 import { secretVersions } from './secrets';
 import type { Session } from './session';

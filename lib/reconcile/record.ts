@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { entryOf } from '../fleet/data';
 import { pinLabel } from '../fleet/pin';
@@ -7,7 +6,7 @@ import { type EnvironmentManifest, moduleProvidersSchema, providerConfigurationS
 import { allProvidersOf, providersBeyond } from '../generated/providers';
 import { historyEntrySchema } from '../runtime/history';
 import { type DeployRequest, isOlder, isSamePipeline, pipelineSchema } from './pipeline';
-import { hasSameTemplate, serviceRecordSchema } from './service-record';
+import { serviceRecordSchema } from './service-record';
 
 const VERSIONS_REMEMBERED = 10;
 /** How many pipelines may pass an environment while one waits for the next one's approval. */
@@ -144,7 +143,8 @@ export function startedRecord(
 ): DeploymentRecord {
   const image = deployed?.image;
   // Modules get the digest with the name, so one that reconciler 1.1.0 deployed keeps its name alone until the next release.
-  const digest = request?.image === undefined && image === previous?.image ? previous?.digest : deployed?.digest;
+  const keepsName = request?.image === undefined && image === previous?.image && !previous?.digest;
+  const digest = keepsName ? undefined : deployed?.digest;
   const replacesImage = image !== previous?.image || digest !== previous?.digest;
   const repeated = previous?.revision === manifest.revision && !replacesImage;
   const known = underNewNames(previous?.modules, manifest.modules);
@@ -174,38 +174,6 @@ export function startedRecord(
     service: manifest.service && previous?.service,
     ...(request && history(request, previous, { repeated, replacesImage })),
   };
-}
-
-/** What a job reads from Google, and so can differ while the file and the image stay the same. */
-type LiveInputs = Pick<DeploymentRecord, 'imports' | 'service'>;
-
-function hasSameLiveInputs(previous: LiveInputs | undefined, next: LiveInputs): boolean {
-  return isDeepStrictEqual(previous?.imports, next.imports) && hasSameTemplate(previous?.service, next.service);
-}
-
-/** A job that has read newer exports, or makes a revision for a secret's new value, is a new deployment. */
-export function recordWithLiveInputs(
-  started: DeploymentRecord,
-  previous: DeploymentRecord | undefined,
-  { imports, service = started.service }: LiveInputs,
-  { time }: DeployRequest,
-): DeploymentRecord {
-  const record = { ...started, imports, service };
-  return hasSameLiveInputs(previous, record) ? record : { ...record, status: 'deploying', time };
-}
-
-/** The record to plan with. When only the pipeline is new, Terraform has no change to show, and the job stores the rest. */
-export function plannedRecord(started: DeploymentRecord, previous: DeploymentRecord | undefined): DeploymentRecord {
-  if (
-    !previous ||
-    previous.revision !== started.revision ||
-    previous.image !== started.image ||
-    previous.digest !== started.digest
-  )
-    return started;
-  if (previous.fileFrom && previous.fileFrom.digest !== started.fileFrom?.digest) return started;
-  if (!hasSameLiveInputs(previous, started)) return started;
-  return previous.held ? started : previous;
 }
 
 function withStatus(started: DeploymentRecord, status: DeploymentRecord['status'], now: Date): DeploymentRecord {
