@@ -8,6 +8,7 @@ import { environmentFile, manifestOf } from '../generated/environment-file';
 import { isForeign } from '../reconcile/admission';
 import { appliedImports } from '../reconcile/imports';
 import { readLiveState } from '../reconcile/live-state';
+import { withProviders } from '../reconcile/provider-versions';
 import { startedRecord } from '../reconcile/record';
 import { keptImage } from '../reconcile/decide';
 import { runtimeOf } from '../runtime/open';
@@ -21,7 +22,7 @@ import {
   savePlan,
   withWorkFolder,
 } from '../reconcile/workspace';
-import type { Context, Env } from '../support/context';
+import type { Context } from '../support/context';
 import { RunwayError } from '../support/errors';
 import { count } from '../support/text';
 import { type Change, destroys } from '../terraform/plan';
@@ -61,7 +62,7 @@ function planCopy(
   configuration: Configuration,
   state: Buffer | undefined,
   platform: Platform,
-  all: Env,
+  { env: all, warn }: Context,
 ): Promise<Change[]> {
   const { manifest, record } = configuration;
   const hosts = platform.instances.flatMap((instance) => {
@@ -74,11 +75,9 @@ function planCopy(
   return withWorkFolder(manifest, env, async (cwd) => {
     await planAgainstCopy(cwd, state, manifest);
     await runtimeOf(manifest, env)?.addPreviewModule(cwd, record.service ?? {}, state);
-    await initialize(configuration, hosts, { cwd, env });
-    return [
-      ...(await savePlan(manifest, ['-refresh=false', ...(manifest.retiring ? ['-destroy'] : [])], { cwd, env }))
-        .changes,
-    ];
+    await withProviders({ manifest, warn }, cwd, [record], () => initialize(configuration, hosts, { cwd, env }));
+    const flags = ['-refresh=false', ...(manifest.retiring ? ['-destroy'] : [])];
+    return [...(await savePlan(manifest, flags, { cwd, env })).changes];
   });
 }
 
@@ -103,7 +102,7 @@ async function preview(
   }
 
   const file = environmentFile(workload, environment, workload.home);
-  const changes = await planCopy({ file, manifest, record, imports: imports?.values }, bytes, platform, context.env);
+  const changes = await planCopy({ file, manifest, record, imports: imports?.values }, bytes, platform, context);
   const remarks: [boolean, string][] = [
     [!projectFound, 'No deployment project was found, so this was planned against an empty state.'],
     [isForeign(facts), 'The job will refuse this state: it holds resources that the reconciler never deployed.'],

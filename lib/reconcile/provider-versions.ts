@@ -6,6 +6,7 @@ import type { EnvironmentManifest } from '../generated/manifest';
 import { messageOf } from '../support/errors';
 import { LOCK_FILE, lockedVersions, lockFileText } from '../terraform/lock-file';
 import { earlierEnvironments } from './image';
+import type { Job } from './job';
 import type { DeploymentRecord, ProviderVersions } from './record';
 import type { Session } from './session';
 import { readFacts } from './state';
@@ -38,6 +39,25 @@ export function wantedVersions(
   return (samePins ?? earlier.flat()[0])?.versions ?? {};
 }
 
+/** Runs `initialize` in a folder, with the versions that these records want. */
+export async function withProviders(
+  { manifest, warn }: Pick<Job, 'manifest' | 'warn'>,
+  folder: string,
+  records: readonly (DeploymentRecord | undefined)[],
+  initialize: () => Promise<void>,
+): Promise<void> {
+  const lockFile = path.join(folder, LOCK_FILE);
+  await writeFile(lockFile, lockFileText(wantedVersions(manifest, records)));
+  await initialize().catch(async (error: unknown) => {
+    // Terraform has one exit code, and this is how it says that a module does not allow the version in the lock file.
+    if (manifest.googleProvider || !/does\s+not\s+match\s+configured\s+version\s+constraint/.test(messageOf(error)))
+      throw error;
+    warn('The modules do not allow the provider versions that have passed before, so Terraform chooses new ones.');
+    await rm(lockFile);
+    await initialize();
+  });
+}
+
 /** Runs `initialize` with the versions that have passed, and says in the log which are new to the environment. */
 export async function chooseProviders(
   { job, run }: Session,
@@ -50,16 +70,7 @@ export async function chooseProviders(
   const earlier = (isKnown ? [] : earlierEnvironments(job, true)).map(
     async ({ environment: name }) => (await readFacts(gitlab, { project: state.project, name })).record,
   );
-  const lockFile = path.join(run.cwd, LOCK_FILE);
-  await writeFile(lockFile, lockFileText(wantedVersions(manifest, [record, ...(await Promise.all(earlier))])));
-  await initialize().catch(async (error: unknown) => {
-    // Terraform has one exit code, and this is how it says that a module does not allow the version in the lock file.
-    if (manifest.googleProvider || !/does\s+not\s+match\s+configured\s+version\s+constraint/.test(messageOf(error)))
-      throw error;
-    job.warn('The modules do not allow the provider versions that have passed before, so Terraform chooses new ones.');
-    await rm(lockFile);
-    await initialize();
-  });
+  await withProviders(job, run.cwd, [record, ...(await Promise.all(earlier))], initialize);
 
   const versions = lockedVersions(run.cwd);
   const before = record?.providers?.[0]?.versions ?? {};
