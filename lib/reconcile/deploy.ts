@@ -4,7 +4,7 @@ import { entryFor, type HistoryEntry } from '../runtime/history';
 import { copyImage } from '../runtime/images/copy';
 import { finishRollout, rollOut, withTrafficNote } from '../runtime/rollout';
 import type { Runtime } from '../runtime/runtime';
-import { revisionsOf, type ReleaseRevision } from '../runtime/serving';
+import { revisionsOf, servingIn, type ReleaseRevision } from '../runtime/serving';
 import { BlockedError } from '../support/errors';
 import { count, indent } from '../support/text';
 import { destroys } from '../terraform/plan';
@@ -119,11 +119,19 @@ async function releaseService(
     };
     progress.record = recordWithRelease(progress.record, entry);
   };
+  // What served before, and still does, has not failed as a release.
+  const noteFailed = (revision: ReleaseRevision | undefined): void => {
+    if (revision && !live.flatMap(servingIn).some(({ release }) => release.id === revision.release.id))
+      note(revision, 'failed');
+  };
   let tried: ReleaseRevision | undefined;
 
   // The apply sends the traffic that it was planned with, and would undo what somebody has done since.
   for (const { region, traffic } of live) await runtime.setTraffic(region, traffic, traffic);
-  await applyPlan(job, run).catch((error: unknown) => {
+  await applyPlan(job, run).catch(async (error: unknown) => {
+    // A revision that does not start fails the apply. That error counts, and not one from looking for the revision.
+    const made = revisionsOf(job.signal?.aborted ? [] : await runtime.read().catch(() => []));
+    noteFailed(made.find(({ origin, problem }) => problem && origin?.time === request.time));
     throw withTrafficNote(error);
   });
   const revision = await rollOut(job, {
@@ -139,13 +147,7 @@ async function releaseService(
     },
     beforeMoving: (shifts) => saveRecord(job, (progress.record = { ...withShifts(shifts), status: 'deploying' })),
     afterReturning: () => {
-      // What served before, and still does, has not failed as a release.
-      const isNew =
-        tried &&
-        !live.some(({ traffic, revisions }) =>
-          revisions.some(({ name, release }) => name in traffic && release?.id === tried?.release.id),
-        );
-      if (tried && isNew) note(tried, 'failed');
+      noteFailed(tried);
       withShifts();
     },
   });
