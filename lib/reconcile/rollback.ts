@@ -91,7 +91,7 @@ async function followWithModules(
 ): Promise<void> {
   const session = withPassedFile({ ...current, runtime: undefined }, facts.record);
   const deployment = await deploymentOf(session, facts, image);
-  const plan = await makePlan({ ...session, runtime: current.runtime }, facts, deployment, { modulesOnly: true });
+  const plan = await makePlan(session, facts, deployment, { modulesOnly: true });
   await holdDeletions(session.job, facts.record, deployment, plan, confirm);
   await recordingFailure(session.job, deployment, () => applyPlan(session.job, session.run));
 }
@@ -124,7 +124,8 @@ async function rollBackService(
     `${changed ? 'Rolled' : 'Nothing to do: somebody has rolled'} ${job.manifest.environment} back to ${image}, release ${release.id}.`,
   );
   if (reverts.length > 0) job.print(`Revert these settings in the inventory: ${reverts.join(', ')}.`);
-  if (!modulesTakeImage(record.passedFile ?? job.file)) return;
+  // Reconciler 1.1.0 stored neither the file nor the providers that passed, so after it only the present file can tell.
+  if (!record.passedFile && (record.providers || !modulesTakeImage(job.file))) return;
 
   await followWithModules(
     session,
