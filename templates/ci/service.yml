@@ -27,13 +27,14 @@ spec:
     stage:
       default: deploy
     job:
-      description: The job's name. Give each include its own.
+      description: How the job's name starts. The environment and the workload follow, as in runway::web or runway:staging:web.
       default: runway
     service_project_id:
       description: Leave this as it is.
       default: $CI_PROJECT_ID
 ---
-'$[[ inputs.job ]]':
+# GitLab merges jobs that have the same name, so each include must make another.
+'$[[ inputs.job ]]:$[[ inputs.environment ]]:$[[ inputs.workload ]]':
   stage: $[[ inputs.stage ]]
   rules:
     - if: $RUNWAY_HOME_URL != "" && $RUNWAY_HOME_URL != $CI_SERVER_URL
