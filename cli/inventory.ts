@@ -1,5 +1,6 @@
 import { formatProblem, InventoryError } from '../lib/fleet/problems';
-import { inventoryPath, loadInventory, loadValidPart, type Inventory, type ValidPart } from '../lib/inventory/load';
+import { inventoryPath, loadInventory, type Inventory } from '../lib/inventory/load';
+import { loadValidPart, type ValidPart } from '../lib/inventory/valid-part';
 import type { InventoryOptions } from './options';
 import { context } from './terminal';
 

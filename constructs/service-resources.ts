@@ -1,8 +1,10 @@
 import { SecretManagerSecretIamMember } from '@cdktf/provider-google/lib/secret-manager-secret-iam-member';
 import type { ServiceAccount } from '@cdktf/provider-google/lib/service-account';
+import type { TerraformResource } from 'cdktf';
 import { Construct } from 'constructs';
 import type { Environment } from '../lib/fleet/fleet';
-import { exportsSecretId, secretId, serviceId } from '../lib/fleet/service-names';
+import { parseSecretName, serviceId } from '../lib/fleet/service-names';
+import { ownParts, type ServicePart } from '../lib/fleet/service-parts';
 import { CloudRunService } from './cloud-run-service';
 import { ManagedSecret } from './managed-secret';
 
@@ -18,31 +20,48 @@ export class ServiceResources extends Construct {
   readonly regions = new Map<string, CloudRunService>();
   /** By the name of the variable. */
   readonly secrets = new Map<string, ManagedSecret>();
-  readonly exports?: ManagedSecret;
+  exports?: ManagedSecret;
+  /** All of those, by their resource names in Google. */
+  readonly parts = new Map<string, TerraformResource>();
 
-  constructor(scope: Construct, id: string, { workload, environment, runtimeAccount }: ServiceResourcesProps) {
+  constructor(
+    scope: Construct,
+    id: string,
+    private readonly props: ServiceResourcesProps,
+  ) {
     super(scope, id);
-    const { name, googleProject, regions, service, exports } = environment;
+    for (const part of ownParts(props.workload, props.environment)) this.parts.set(part.name, this.make(part));
+  }
 
-    if (exports)
-      this.exports = new ManagedSecret(this, 'exports', { secretId: exportsSecretId(workload, name), googleProject });
-    if (!service) return;
+  private make({ kind, key, name }: ServicePart): TerraformResource {
+    if (kind === 'service') return this.regionOf(key).service;
+    if (kind === 'images') return this.regionOf(key).repository;
+    const { project: googleProject, secretId } = parseSecretName(name);
+    if (kind === 'exports') return (this.exports = new ManagedSecret(this, 'exports', { secretId, googleProject }));
 
-    const shared = { serviceId: serviceId(workload, name), googleProject, runtimeAccount, isPublic: service.public };
-    for (const region of regions) this.regions.set(region, new CloudRunService(this, region, { ...shared, region }));
+    const secret = new ManagedSecret(this, `secret-${key}`, { secretId, googleProject });
+    this.secrets.set(key, secret);
+    new SecretManagerSecretIamMember(secret, 'runtime', {
+      project: googleProject,
+      secretId: secret.secretId,
+      role: 'roles/secretmanager.secretAccessor',
+      member: this.props.runtimeAccount.member,
+    });
+    return secret;
+  }
 
-    for (const variable of service.secrets) {
-      const secret = new ManagedSecret(this, `secret-${variable}`, {
-        secretId: secretId(workload, name, variable),
-        googleProject,
+  private regionOf(region: string): CloudRunService {
+    const { workload, environment, runtimeAccount } = this.props;
+    const made =
+      this.regions.get(region) ??
+      new CloudRunService(this, region, {
+        serviceId: serviceId(workload, environment.name),
+        googleProject: environment.googleProject,
+        region,
+        runtimeAccount,
+        isPublic: environment.service?.public ?? false,
       });
-      this.secrets.set(variable, secret);
-      new SecretManagerSecretIamMember(secret, 'runtime', {
-        project: googleProject,
-        secretId: secret.secretId,
-        role: 'roles/secretmanager.secretAccessor',
-        member: runtimeAccount.member,
-      });
-    }
+    this.regions.set(region, made);
+    return made;
   }
 }

@@ -2,6 +2,7 @@ import { TerraformResource } from 'cdktf';
 import { Construct } from 'constructs';
 import { accountEmail, accountName, reconcilerOn } from '../lib/fleet/accounts';
 import { CANONICAL, CHANGE_LOCK_VARIABLE, type Environment } from '../lib/fleet/fleet';
+import { operatorGrants, reconcilerGrants } from '../lib/fleet/service-parts';
 import { literal } from '../lib/terraform/literal';
 import { DeploymentPipeline } from './deployment-pipeline';
 import { DeploymentProject, type DeploymentProjectProps } from './deployment-project';
@@ -40,7 +41,9 @@ export class Workload extends Construct {
   readonly runtimeAccounts = new Map<string, RuntimeAccount>();
   /** By environment, and on canonical alone. */
   readonly services = new Map<string, ServiceResources>();
-  private readonly access = new Map<string, ServiceAccess>();
+  /** What it makes that roles are granted on, by the resource name in Google. */
+  readonly parts = new Map<string, TerraformResource>();
+  private readonly access: ServiceAccess[] = [];
 
   constructor(
     scope: Construct,
@@ -52,6 +55,7 @@ export class Workload extends Construct {
 
     this.deploymentProject = new DeploymentProject(this, 'project', props);
     for (const environment of workload.environments) this.addEnvironment(environment);
+    this.awaitParts(this.parts);
 
     // Writing the pipeline's files starts a deployment, which needs all the rest.
     const after = this.node.findAll().filter((part) => part instanceof TerraformResource);
@@ -63,10 +67,9 @@ export class Workload extends Construct {
     });
   }
 
-  /** Has the grants on what it imports wait for the secrets of those publishers that are in the same stack. */
-  awaitPublishers(workloads: ReadonlyMap<string, Workload>): void {
-    for (const [environment, access] of this.access)
-      access.awaitPublishers((publisher) => workloads.get(publisher)?.services.get(environment)?.exports);
+  /** Has its grants wait for those of these resources that they are on, such as the exports of a publisher. */
+  awaitParts(made: ReadonlyMap<string, TerraformResource>): void {
+    for (const access of this.access) access.awaitParts(made);
   }
 
   private addEnvironment(environment: Environment): void {
@@ -90,14 +93,9 @@ export class Workload extends Construct {
     });
     this.reconcilers.set(name, reconciler);
 
-    if (deploys && (environment.service ?? environment.exports ?? environment.imports)) {
-      const access = {
-        workload: workload.name,
-        environment,
-        reconciler: reconciler.account,
-        resources: this.services.get(name),
-      };
-      this.access.set(name, new ServiceAccess(this, `access-${name}`, access));
+    if (deploys) {
+      const grants = reconcilerGrants(workload.name, environment);
+      this.access.push(new ServiceAccess(this, `access-${name}`, { member: reconciler.account.member, grants }));
     }
 
     const variables = {
@@ -121,11 +119,16 @@ export class Workload extends Construct {
       title: `Runtime for ${name} ${workload}`,
       roles: additionalRoles,
     });
-    if (environment.service ?? environment.exports)
-      this.services.set(
-        name,
-        new ServiceResources(this, `service-${name}`, { workload, environment, runtimeAccount: account }),
-      );
+    this.parts.set(accountName(runtimeAccount, googleProject), account);
+    if (!environment.service && !environment.exports) return account;
+
+    const resources = new ServiceResources(this, `service-${name}`, { workload, environment, runtimeAccount: account });
+    this.services.set(name, resources);
+    for (const [partName, part] of resources.parts) this.parts.set(partName, part);
+    for (const member of environment.operators ?? []) {
+      const grants = operatorGrants(workload, environment);
+      this.access.push(new ServiceAccess(resources, `operator-${member}`, { member, grants }));
+    }
     return account;
   }
 }

@@ -77,8 +77,8 @@ export class InstanceStack extends ReviewableStack {
         return construct;
       }),
     );
-    const byName = new Map(this.workloads.map((workload) => [workload.props.workload.name, workload]));
-    for (const workload of this.workloads) workload.awaitPublishers(byName);
+    const parts = new Map(this.workloads.flatMap((workload) => [...workload.parts]));
+    for (const workload of this.workloads) workload.awaitParts(parts);
     // A change to the platform or the code can reach any workload, so it is applied only when they all are.
     const revision = new AppliedRevision(new Construct(this, 'platform'), {
       subject: PLATFORM,

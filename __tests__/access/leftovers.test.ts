@@ -56,7 +56,7 @@ describe('after a killed apply', () => {
     const state = apply(sandbox, stackOf(before).config);
     const expected = liveAccess();
     const remembered = killedApply(state);
-    expect(liveAccess()).toHaveLength(expected.length + 7);
+    expect(liveAccess()).toHaveLength(expected.length + 12);
     await takeBack(await find(remembered, stackOf(before, state)));
     expect(liveAccess()).toEqual(expected);
     expect(web().archived).toBe(false);

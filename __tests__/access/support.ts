@@ -15,6 +15,8 @@ export const EVERYTHING = {
   imports: true,
   members: ['alice'],
   groups: ['team/sre'],
+  reconciler: { version: '2.0.0' },
+  operators: ['group:on-call@example.com'],
   service: { public: true, secrets: ['API_KEY'] },
 };
 

@@ -58,6 +58,16 @@ it.each(['accounts', 'services', 'repositories', 'secrets'] as const)('names pub
   );
 });
 
+it.each([
+  ['services', 'roles/run.developer', 1],
+  ['repositories', 'roles/artifactregistry.writer', 1],
+  ['services', 'roles/run.invoker', 0],
+  ['secrets', 'roles/secretmanager.secretVersionAdder', 0],
+] as const)('of a person who is no operator, on %s with %s, names %i', async (kind, role, found) => {
+  [...sandbox.google[kind]].find(([each]) => each.includes('web'))![1].policy.grant(role, 'user:carol@example.com');
+  expect(await undeclared()).toEqual(Array(found).fill(expect.stringContaining(`\`${role}\` of \`user:carol@`)));
+});
+
 it('leaves to the plan what the state holds, also after a rename', async () => {
   Object.assign(gitlab().addUser('alice'), { username: 'alice2' });
   gitlab().renameProject(web(), `${WEB}-old`);

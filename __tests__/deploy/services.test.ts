@@ -14,6 +14,7 @@ const PROJECT = 'runway-staging';
 const SERVICE = serviceName(PROJECT, 'us-east1', serviceId('web', 'staging'));
 const SECRET = secretName(PROJECT, secretId('web', 'staging', 'API_KEY'));
 const EXPORTS = secretName(PROJECT, exportsSecretId('network', 'staging'));
+const NEW = { reconciler: { version: '2.0.0' } };
 const web = (more = {}) => withService('web', { deploy_from: 'ops', ...more });
 const inventoryOf = (workloads: object[]) =>
   serviceInventory(workloads, { platform: { state: { type: 'local', folder: 'state' } } });
@@ -66,6 +67,7 @@ describe('while canonical is down', () => {
   it.each([
     ['stays public', { service: { public: true } }, {}],
     ['stays private', {}, { service: { public: true } }],
+    ['stays an operator', { ...NEW, operators: ['user:alice@example.com'] }, NEW],
     ['keeps `roles/viewer`', { additional_roles: ['roles/viewer'] }, {}],
   ])('a deploy with --instance ops fails, and says that the workload %s', async (still, before, after) => {
     await start(web(before));

@@ -117,7 +117,7 @@ test('without live facts, a removal is blocked as unverified', async () => {
   const { blocks } = await review(withWeb({ regions: ['us-east1'], service: { secrets: ['API_KEY'] } }), {
     live: false,
   });
-  expect(blocks.map(({ details }) => details[0])).toEqual(Array(4).fill(expect.stringMatching(/^Unverified/)));
+  expect(blocks.map(({ details }) => details[0])).toEqual(Array(6).fill(expect.stringMatching(/^Unverified/)));
 });
 
 test('a public service and each new secret are new access', async () => {

@@ -1,8 +1,8 @@
 import { adviceFor, failureOf, isTooEarly } from '../../lib/deploy/failures';
 import { classifyError } from '../../lib/terraform/errors';
 import { fleetOf } from '../support/inventory';
-import { everyServicePart } from '../support/service-fleet';
-import { synthesize } from '../support/synth';
+import { everyServicePart, serviceInventory, withService } from '../support/service-fleet';
+import { resourcesOf, synthesize } from '../support/synth';
 
 const { canonical } = synthesize(fleetOf(everyServicePart));
 const SERVICE = 'google_cloud_run_v2_service.web__service-staging__us-east1';
@@ -29,6 +29,25 @@ it.each([
   ],
 ])('gives the fix when %s fails with "%s"', (address, message, fix) => {
   expect(failureOf('web', 'canonical', [classifyError(message, [address])], canonical).fix).toContain(fix);
+});
+
+it.each([
+  ['Error 400: User alice@example.com does not exist.', true],
+  ['Error 400: One or more users named in the policy do not belong to a permitted customer', true],
+  ['Error 400: User bob@example.com does not exist.', false],
+])('blames an operator for "%s": %s', (message, isBlamed) => {
+  const member = 'user:alice@example.com';
+  const web = withService('web', {
+    reconciler: { version: '2.0.0' },
+    operators: [member],
+    service: { secrets: ['A'] },
+  });
+  const config = synthesize(fleetOf(serviceInventory([web]))).canonical;
+  const blames = Object.entries(resourcesOf(config))
+    .filter(([, each]) => each.member === member)
+    .map(([address]) => failureOf('web', 'canonical', [classifyError(message, [address])], config).fix)
+    .map((fix) => Boolean(fix?.includes(`Remove \`${member}\` from \`operators\``)));
+  expect(blames).toEqual(Array(5).fill(isBlamed));
 });
 
 it('does not blame a role for an API that is not enabled', () => {

@@ -6,7 +6,7 @@ import { listSecrets, secretsExitCode, secretsLayout } from '../../lib/secrets/l
 import { setLayout, setSecret } from '../../lib/secrets/set';
 import { type Sandbox, startSandbox } from '../../sandbox/sandbox';
 import { fleetOf } from '../support/inventory';
-import { envWith, NEW_RECONCILER, PROJECT, secretOf } from './support';
+import { envWith, NEW_RECONCILER, PROJECT, secretOf, serveRevision } from './support';
 
 const VALUE = 'correct-horse-battery';
 const [ADDER, VIEWER] = ['roles/secretmanager.secretVersionAdder', 'roles/secretmanager.viewer'];
@@ -40,8 +40,9 @@ describe('setting a secret', () => {
     const report = await set();
     expect(await apiKey.values()).toEqual(['old', VALUE]);
     expect(render(report, 'text', setLayout)).toMatch(
-      /version 2, 21 bytes. The newline at its end was removed.\n.*`staging`: https:.*\/deployments\/web\/-\/pipelines\/new$/,
+      /version 2, 21 bytes. The newline at its end was removed.\n.*`runway release web --env staging`\.$/,
     );
+    expect(report.newPipelineUrl).toMatch(/^https:.*\/deployments\/web\/-\/pipelines\/new$/);
     for (const format of FORMATS) expect(render(report, format, setLayout)).not.toContain(VALUE);
   });
 
@@ -96,9 +97,52 @@ describe('listing secrets', () => {
       { name: 'NEW', status: 'missing' },
     ]);
     expect(render(report, 'text', secretsLayout)).toMatch(
-      /web +staging +API_KEY +set +2 .*UTC +2\n[^]*`runway secret set web DB_URL --env staging`[^]*3 secrets: 1 empty, 1 missing, 1 set/,
+      /web +staging +API_KEY +set +2 .*UTC +2 +\?\n[^]*`runway secret set web DB_URL --env staging`[^]*3 secrets: 1 empty, 1 missing, 1 set/,
     );
     expect([secretsExitCode(report), sandbox.traffic.count({ path: ':access' })]).toEqual([0, 0]);
+  });
+
+  describe('beside a service', () => {
+    const list = (of = fleet) => listSecrets(of, staging, { ...sandbox.env, ...sandbox.readOnlyCredentials() });
+    const text = async (of = fleet) => render(await list(of), 'text', secretsLayout);
+    beforeEach(() => void serveRevision(sandbox, { secrets: { API_KEY: 1 } }));
+
+    it('shows the version that serves, and says when a newer one waits for a release', async () => {
+      expect(await text()).toMatch(/API_KEY .* 1\n.*DB_URL .* unused\n/);
+      expect(await text()).not.toContain('runway release');
+      await apiKey.add(VALUE);
+      expect((await list()).secrets[0].serving).toEqual([{ version: '1', state: 'enabled', next: '2' }]);
+      expect(await text()).toMatch(/API_KEY .* 1 \(behind\)\n[^]*`runway release web --env staging`/);
+      serveRevision(sandbox, { secrets: { API_KEY: 2 }, percent: 25 });
+      expect(await text()).toMatch(/API_KEY .* 2, 1 \(behind\)\n/);
+    });
+
+    it.each([
+      ['disable', 'disabled'],
+      ['destroy', 'destroyed'],
+    ] as const)('says that no instance can start after a %s of that version', async (verb, state) => {
+      await apiKey.add(VALUE);
+      await apiKey.change(1, verb);
+      expect(await text()).toContain(`1 (${state})`);
+      expect(await text()).toContain(`No new instance of web in staging can start: version 1 of API_KEY is ${state}.`);
+    });
+
+    it('says when a kept secret can be deleted', async () => {
+      const service = { kept_secrets: ['API_KEY'] };
+      const keeping = fleetOf({ inventory: [{ name: 'web', project_id: 101, regions: ['us-east1'], service }] });
+      expect(await text(keeping)).not.toContain('no longer uses');
+      serveRevision(sandbox, {});
+      expect(await text(keeping)).toMatch(/API_KEY \(kept\) .* unused\n[^]*no longer uses API_KEY/);
+    });
+
+    it('still lists the secrets for someone who may not read the service', async () => {
+      const report = await listSecrets(fleet, staging, envWith(sandbox, VIEWER));
+      expect([report.secrets[0].status, report.secrets[0].serving, secretsExitCode(report)]).toEqual([
+        'set',
+        undefined,
+        0,
+      ]);
+    });
   });
 
   it('fails, and names the role once, if it may not see them', async () => {

@@ -2,7 +2,8 @@ import { Command } from 'commander';
 import { render } from '../../lib/report/format';
 import { listSecrets, secretsExitCode, secretsLayout } from '../../lib/secrets/list';
 import { setLayout, setSecret, valueInArgumentsError } from '../../lib/secrets/set';
-import { openInventory } from '../inventory';
+import { ExitCode } from '../../lib/support/errors';
+import { openValidWorkloads } from '../inventory';
 import { examples, formatOption, type FormatOptions, inventoryOption, type InventoryOptions } from '../options';
 import { context, print } from '../terminal';
 
@@ -27,25 +28,24 @@ const set = new Command('set')
   .action(async (workload: string, name: string, options: Options & { readonly env: string }, { args }: Command) => {
     if (args.length > 2) throw valueInArgumentsError();
     const choice = { workload, environment: options.env, name };
-    const report = await setSecret(openInventory(options).fleet, choice, process.stdin, context);
+    const report = await setSecret(openValidWorkloads(options, [workload]).fleet, choice, process.stdin, context);
     print(render(report, options.format, setLayout));
   });
 
 const list = new Command('list')
-  .description('Show which secrets have a value, and since when. It reads no value.')
+  .description('Show which secrets have a value, since when, and which version serves. It reads no value.')
   .argument('[workloads...]', 'show only these')
   .option('--env <name>', 'show only this environment')
   .addOption(inventoryOption())
   .addOption(formatOption())
   .addHelpText('after', examples('runway secret list', 'runway secret list web --env production --format json'))
   .action(async (workloads: string[], options: Options & { readonly env?: string }) => {
-    const report = await listSecrets(
-      openInventory(options).fleet,
-      { workloads, environment: options.env },
-      context.env,
-    );
+    const { fleet, errors } = openValidWorkloads(options, workloads);
+    const report = await listSecrets(fleet, { workloads, environment: options.env }, context.env);
     print(render(report, options.format, secretsLayout));
-    process.exitCode = secretsExitCode(report);
+    const isIncomplete = workloads.length === 0 && errors.length > 0;
+    if (isIncomplete) context.warn('The list lacks the workloads that are invalid.');
+    process.exitCode = isIncomplete ? ExitCode.failed : secretsExitCode(report);
   });
 
 export const command = new Command('secret')

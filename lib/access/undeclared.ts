@@ -2,6 +2,7 @@ import { addressOf } from '../backend/stack-state';
 import type { Platform } from '../fleet/fleet';
 import type { Grant } from '../fleet/grant';
 import { findInstance } from '../fleet/lookup';
+import { isUserOrGroup, RELEASE_ROLES } from '../fleet/service-parts';
 import { gitlabFor, type GitLab } from '../gitlab/client';
 import { hasRole } from '../gitlab/identity';
 import { findProject, type Project } from '../gitlab/projects';
@@ -24,8 +25,16 @@ export interface UndeclaredGrant {
   readonly grant: Grant;
 }
 
-/** Teams and modules grant roles to named principals themselves, so only these two are reported. */
 const EVERYONE = ['allUsers', 'allAuthenticatedUsers'];
+const RELEASING = [
+  `google_cloud_run_v2_service_iam_member ${RELEASE_ROLES.service}`,
+  `google_artifact_registry_repository_iam_member ${RELEASE_ROLES.images}`,
+];
+
+/** Teams and modules grant roles to named principals themselves. Of those, only an operator's roles to release count. */
+function isReported({ type, to, role }: Grant): boolean {
+  return EVERYONE.includes(to) || (isUserOrGroup(to) && RELEASING.includes(`${type} ${role}`));
+}
 
 /** The members that GitLab adds itself: the bots of a project's tokens and security policies, and perhaps its creator. */
 function membersAddedByGitLab(
@@ -92,7 +101,7 @@ async function inGoogle(made: readonly Made[], managed: GrantSet, google: Google
     const service = RESOURCE_TYPES[type]?.policy?.service;
     return (service ? await listRoles(google, service, on) : [])
       .map(({ role, member }) => ({ type, on, to: member, role }))
-      .filter((grant) => EVERYONE.includes(grant.to) && !managed.covers(grant))
+      .filter((grant) => isReported(grant) && !managed.covers(grant))
       .map((grant) => ({ workload, grant }));
   });
   return found.flat();

@@ -58,6 +58,8 @@ function environmentTree(workload: ResolvedWorkload, environment: Environment): 
     // Account ids are derived. The guard of one that is replaced gives both ids.
     runtimeAccount: undefined,
     reconcilerAccounts: undefined,
+    // It is shown once, under the platform.
+    googleProvider: undefined,
     reconciler: settings(environment.reconciler),
     modules: byName(environment.modules, moduleTree),
     service: environment.service && serviceTree(environment.service),

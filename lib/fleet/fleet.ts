@@ -129,6 +129,10 @@ export interface Environment {
   readonly checks: readonly Check[];
   /** It runs in each of `regions`. */
   readonly service?: Service;
+  /** The Google users and groups who may release to the service directly. Absent if there are none, or no service. */
+  readonly operators?: readonly string[];
+  /** `platform.providers.google`, if the service is all that the job deploys and its reconciler can take a pin. */
+  readonly googleProvider?: string;
   /** The module outputs that other workloads may import, by name, each as `$output` takes it. Absent if there are none. */
   readonly exports?: Readonly<Record<string, string>>;
   /** Sorted by workload. Absent if there are none. */
@@ -140,6 +144,8 @@ export interface Service {
   readonly public: boolean;
   /** The names of the variables whose values are in Secret Manager. */
   readonly secrets: readonly string[];
+  /** Secrets that no new release gets, and that still exist. None is in `secrets`. Absent if there are none. */
+  readonly keptSecrets?: readonly string[];
   /** Each value is text or a reference. */
   readonly env: Readonly<Record<string, Json>>;
   /** The port, timeout, resources, scaling and probes, under the inventory's keys and with their defaults filled in. */

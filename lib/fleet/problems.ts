@@ -26,6 +26,10 @@ export interface RuleViolation {
   readonly warning?: boolean;
   /** An earlier release accepted this, so the base of a change may hold it: the change that corrects it must be reviewable. */
   readonly toleratedInBase?: boolean;
+  /** It changes none of a workload's own settings, so that workload can still be rolled back. */
+  readonly toleratedOnCall?: boolean;
+  /** The one workload that it is a violation for, although its path may be in a layer that others share. */
+  readonly workload?: string;
   readonly cause: string;
   readonly fix: string;
 }

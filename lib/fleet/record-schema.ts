@@ -71,6 +71,7 @@ const terraformModule = z.looseObject({
 const service = z.looseObject({
   public: z.boolean(),
   secrets: texts,
+  keptSecrets: texts.optional(),
   env: jsonByName,
   container: jsonByName,
   vpcAccess: jsonByName.optional(),
@@ -94,6 +95,8 @@ const environment = z.looseObject({
   modules: z.array(terraformModule),
   checks: z.array(z.union([z.looseObject({ url: text, status: z.number() }), z.looseObject({ command: texts })])),
   service: service.optional(),
+  operators: texts.optional(),
+  googleProvider: text.optional(),
   exports: textByName.optional(),
   imports: z.array(z.looseObject({ workload: text, secret: text, names: texts })).optional(),
 });

@@ -56,6 +56,12 @@ export function parseSecretName(name: string): { readonly project: string; reado
   return { project, secretId: id };
 }
 
+/** The parts of a service's or a repository's name. */
+export function parseRegionalName(name: string): Readonly<Record<'project' | 'location' | 'id', string>> {
+  const [, project = '', , location = '', , id = ''] = name.split('/');
+  return { project, location, id };
+}
+
 /** Where a deploy job copies the service's images to, without a tag or a digest. */
 export function repositoryImage(googleProject: string, region: string, id: string): string {
   return `${region}-docker.pkg.dev/${googleProject}/${id}/app`;

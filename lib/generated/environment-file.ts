@@ -137,6 +137,7 @@ export function manifestOf(
     needsImage: service !== undefined || modules.some((module) => takesImage(module.inputs)),
     retiring: workload.retiring,
     service: serviceManifest(workload.name, environment),
+    googleProvider: environment.googleProvider,
     exports: exportsOf({ workload, environment }),
     imports: environment.imports,
   };

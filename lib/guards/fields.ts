@@ -103,7 +103,8 @@ const MODULE: Table<Module> = {
 
 const SERVICE: Table<Service> = {
   public: by('access-granted'),
-  secrets: by('access-granted', 'secret-removed'),
+  secrets: by('access-granted', 'secret-removed', 'secret-in-use'),
+  keptSecrets: by('access-granted', 'secret-removed', 'secret-in-use'),
   env: unguarded("They are data for the service's own code, and the note shows them."),
   container: unguarded('A revision that does not get ready with these settings gets no traffic.'),
   vpcAccess: by('access-granted'),
@@ -137,6 +138,8 @@ const ENVIRONMENT: Table<Environment> = {
     fields: { url: by('checks-dropped'), status: by('checks-dropped'), command: by('checks-dropped', 'check-command') },
   },
   service: { ...by('service-removed'), fields: SERVICE },
+  operators: by('access-granted'),
+  googleProvider: unguarded('It follows from `platform.providers.google`.'),
   exports: by('exports-changed'),
   imports: {
     ...by('access-granted'),

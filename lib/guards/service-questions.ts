@@ -1,6 +1,8 @@
+import type { Environment, ResolvedWorkload } from '../fleet/fleet';
 import { PLACEHOLDER_IMAGE } from '../fleet/service-names';
 import { Google } from '../google/client';
 import { listVersions } from '../google/secrets';
+import { secretsInUse } from '../secrets/in-use';
 import type { Question } from './rule';
 
 /* What Google says about the parts of a service. None of it needs the right to read a secret's value. */
@@ -36,5 +38,13 @@ export function hasValue(secret: string): Question<boolean> {
       const versions = await listVersions(new Google(env), secret);
       return versions?.some(({ state }) => state !== 'DESTROYED') ?? false;
     },
+  };
+}
+
+/** The names of the secrets that a release with traffic needs in order to start. */
+export function secretsServing(workload: ResolvedWorkload, environment: Environment): Question<string[]> {
+  return {
+    key: `secretsServing:${workload.name}:${environment.name}:${environment.regions.join()}`,
+    ask: async ({ env }) => (await secretsInUse(workload, environment, env)).map(({ name }) => name),
   };
 }

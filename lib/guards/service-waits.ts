@@ -1,42 +1,19 @@
 import type { FleetHistory } from '../backend/history';
-import { CANONICAL, type Environment } from '../fleet/fleet';
+import { CANONICAL } from '../fleet/fleet';
 import { environmentNamed } from '../fleet/lookup';
-import { exportsSecretId, secretId, secretName, serviceId, serviceName } from '../fleet/service-names';
+import { importedParts, ownParts, type ServicePart } from '../fleet/service-parts';
 import { lacksCanonical, type PendingWorkload, type Wait, type WaitRule } from './waiting';
 
-interface Part {
-  /** The workload that it belongs to. */
-  readonly owner: string;
-  /** Its resource name. */
-  readonly name: string;
-  readonly label: string;
-}
-
-/** What canonical's stack makes for one environment. Each service comes with its repository. */
-function ownParts(owner: string, { name, googleProject, regions, service, exports }: Environment): Part[] {
-  const secret = (id: string, label: string): Part => ({ owner, name: secretName(googleProject, id), label });
-  return [
-    ...(service ? regions : []).map((region) => ({
-      owner,
-      name: serviceName(googleProject, region, serviceId(owner, name)),
-      label: `a new service in \`${region}\``,
-    })),
-    ...(service?.secrets ?? []).map((each) => secret(secretId(owner, name, each), `the new secret \`${each}\``)),
-    ...(exports ? [secret(exportsSecretId(owner, name), 'a new secret for its exports')] : []),
-  ];
-}
-
-function importedParts({ imports = [] }: Environment): Part[] {
-  return imports.map(({ workload, secret }) => ({
-    owner: workload,
-    name: secret,
-    label: `a new secret for the exports of \`${workload}\``,
-  }));
+function labelOf({ kind, key }: ServicePart, workload: string): string {
+  if (kind === 'secret') return `the new secret \`${key}\``;
+  if (kind !== 'exports') return `a new service in \`${key}\``;
+  return `a new secret for ${key === workload ? 'its exports' : `the exports of \`${key}\``}`;
 }
 
 /** Another instance cannot grant a role on a service or a secret that canonical's stack has yet to make. */
 export function needsServiceParts(history: FleetHistory): WaitRule {
-  const isMade = ({ owner, name }: Part, environment: string): boolean => {
+  const isMade = ({ kind, key, name }: ServicePart, workload: string, environment: string): boolean => {
+    const owner = kind === 'exports' ? key : workload;
     const deployed = environmentNamed(history.deployedIn(CANONICAL, owner), environment);
     return deployed !== undefined && ownParts(owner, deployed).some((part) => part.name === name);
   };
@@ -45,8 +22,9 @@ export function needsServiceParts(history: FleetHistory): WaitRule {
     if (head.placements.every(({ instance, role }) => instance === CANONICAL || role === 'standby')) return undefined;
     for (const environment of head.environments) {
       const parts = [...ownParts(head.name, environment), ...importedParts(environment)];
-      const lacking = parts.find((part) => !isMade(part, environment.name));
-      if (lacking) return `In \`${environment.name}\` it needs ${lacking.label}, and that is made on \`${CANONICAL}\`.`;
+      const lacking = parts.find((part) => !isMade(part, head.name, environment.name));
+      if (lacking)
+        return `In \`${environment.name}\` it needs ${labelOf(lacking, head.name)}, and that is made on \`${CANONICAL}\`.`;
     }
     return undefined;
   };
@@ -71,7 +49,7 @@ export function publisherWaits(
     );
   const found = pending.flatMap(({ name, head, pendingOn }): Wait[] => {
     const kept = head?.environments.flatMap((each) => ownParts(name, each)) ?? [];
-    const lost = imports.find((part) => part.owner === name && !kept.some((each) => each.name === part.name));
+    const lost = imports.find((part) => part.key === name && !kept.some((each) => each.name === part.name));
     const isHeld = failed.includes(name) || waits.some(({ workload, whole }) => workload === name && whole);
     if (!lost || isHeld || !pendingOn.includes(CANONICAL)) return [];
     const instances = waits.find(({ workload }) => workload === lost.consumer)?.instances ?? [];

@@ -91,13 +91,15 @@ const needsRuntimeAccount: WaitRule = ({ head, deployedOn }, missing) => {
 const changesAccessOnCanonical: WaitRule = ({ head, deployedOn }, missing) => {
   if (!head || head.home === CANONICAL || !lacksCanonical(missing)) return undefined;
   const until = `until \`${CANONICAL}\` is deployed`;
-  for (const { name, service, additionalRoles } of deployedOn(CANONICAL)?.environments ?? []) {
+  for (const { name, service, additionalRoles, operators } of deployedOn(CANONICAL)?.environments ?? []) {
     const wanted = environmentNamed(head, name);
     if (service && service.public !== (wanted?.service?.public ?? false)) {
       return `Its service in \`${name}\` stays ${service.public ? 'public' : 'private'} ${until}.`;
     }
     const revoked = wanted && additionalRoles.find((role) => !wanted.additionalRoles.includes(role));
     if (revoked) return `Its runtime account in \`${name}\` keeps \`${revoked}\` ${until}.`;
+    const former = wanted && operators?.find((member) => !wanted.operators?.includes(member));
+    if (former) return `\`${former}\` stays an operator in \`${name}\` ${until}.`;
   }
   return undefined;
 };

@@ -12,15 +12,15 @@ import {
 } from '../fleet/problems';
 import type { Context } from '../support/context';
 import { UsageError } from '../support/errors';
-import { draftOf, type Draft, type DraftWorkload } from './draft';
+import { draftOf, type Draft } from './draft';
 import { readInventoryFiles } from './files';
 import { joinDocuments, locate } from './join';
 import { parseInventory } from './parse-inventory';
 import { resolveFleet } from './resolve';
 import { checkRules } from './rules';
-import { canResolveImports } from './service';
 import { oversize } from './size';
 import { parseFile, type SourceFile } from './text/parse';
+import type { Source } from './text/source';
 
 export { isInventoryFile } from './files';
 export type { SourceFile };
@@ -58,16 +58,22 @@ function problemOf({ path: at, atKey, warning, cause, fix }: RuleViolation, raw:
   };
 }
 
-/** An inventory without the workloads that are invalid, and the errors that say why. */
-export interface ValidPart extends Inventory {
+/** All that can be learned from some files, valid or not. */
+export interface Examined {
+  readonly sources: readonly Source[];
+  readonly raw: DataMap;
+  /** Absent if there is no usable `platform`. */
+  readonly draft?: Draft;
+  readonly violations: readonly RuleViolation[];
+  /** Those violations and the problems of the sources, with their positions. */
   readonly errors: readonly Problem[];
+  readonly warnings: readonly Problem[];
 }
 
-function read(
+export function examine(
   files: readonly SourceFile[],
-  counts: (violation: RuleViolation) => boolean,
-  mayLeaveOut = false,
-): ValidPart {
+  counts: (violation: RuleViolation) => boolean = () => true,
+): Examined {
   const parsed = files.map(parseFile);
   const raw = joinDocuments(parsed.flatMap(({ documents }) => documents));
   const start = { file: files[0]?.path ?? 'inventory', line: 1, column: 1 };
@@ -85,22 +91,25 @@ function read(
   const where = (at: RuleViolation['path']): string => formatPosition(locate(raw, at) ?? start);
   const broken = draft ? checkRules({ ...draft, raw, where, isWhole: (...at) => allRead && isWhole(...at) }) : [];
 
+  const sources = parsed.map(({ source }) => source);
+  const violations = [...schemaViolations, ...absent, ...broken].filter(counts);
   const problems = sortedDistinctProblems([
-    ...parsed.flatMap(({ source }) => source.problems),
-    ...[...schemaViolations, ...absent, ...broken].filter(counts).map((violation) => problemOf(violation, raw, start)),
+    ...sources.flatMap((source) => source.problems),
+    ...violations.map((violation) => problemOf(violation, raw, start)),
   ]).map((problem) => ({ ...problem, cause: maskUrls(problem.cause) }));
   const errors = problems.filter(({ severity }) => severity === 'error');
-  if (!draft || errors.some(({ workload }) => !mayLeaveOut || !workload)) throw new InventoryError(errors);
-  const isValid = ({ entry, environments }: DraftWorkload): boolean =>
-    !errors.some(({ workload }) => workload === entry.name) &&
-    environments.every((each) => canResolveImports(draft, each));
-  const fleet = resolveFleet(draft, errors.length > 0 ? draft.workloads.filter(isValid) : draft.workloads);
-  return { fleet, warnings: problems.filter(({ severity }) => severity !== 'error'), errors, files, raw, draft };
+  return { sources, raw, draft, violations, errors, warnings: problems.filter(({ severity }) => severity !== 'error') };
+}
+
+function read(files: readonly SourceFile[], counts?: (violation: RuleViolation) => boolean): Inventory {
+  const { raw, draft, errors, warnings } = examine(files, counts);
+  if (!draft || errors.length > 0) throw new InventoryError(errors);
+  return { fleet: resolveFleet(draft), warnings, files, raw, draft };
 }
 
 /** Resolves files to a fleet. Throws an `InventoryError` with every problem that can be found in one run. */
 export function readInventory(files: readonly SourceFile[]): Inventory {
-  return read(files, () => true);
+  return read(files);
 }
 
 /** The inventory that a change is compared with. It may hold what only an earlier release accepted. */
@@ -108,7 +117,7 @@ export function readBaseInventory(files: readonly SourceFile[]): Pick<Inventory,
   return { fleet: maskCredentials(read(files, ({ toleratedInBase }) => !toleratedInBase).fleet) };
 }
 
-function filesAt(location: string): SourceFile[] {
+export function filesAt(location: string): SourceFile[] {
   const files = readInventoryFiles(location);
   if (files.length > 0) return files;
   throw new UsageError(
@@ -120,11 +129,6 @@ function filesAt(location: string): SourceFile[] {
 /** Reads the inventory in a file, or in every `.json`, `.yml` and `.yaml` file below a folder. */
 export function loadInventory(location: string): Inventory {
   return readInventory(filesAt(location));
-}
-
-/** For a command that changes no stack. Nothing may be deployed from it: it lacks the workloads that are invalid. */
-export function loadValidPart(location: string): ValidPart {
-  return read(filesAt(location), () => true, true);
 }
 
 export function loadBaseInventory(location: string): Pick<Inventory, 'fleet'> {

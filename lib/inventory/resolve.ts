@@ -25,7 +25,7 @@ import {
 import type { Draft, DraftEnvironment, DraftWorkload } from './draft';
 import { rolesOf } from './roles';
 import type { ModuleSettings } from './schema/settings';
-import { resolveImports, resolveService } from './service';
+import { googleProviderOf, operatorsOf, resolveImports, resolveService } from './service';
 
 /** Reads a value that the rules guarantee to be present. */
 function present<T>(value: T | null | undefined): T {
@@ -72,7 +72,7 @@ function resolveEnvironment(draft: Draft, workload: DraftWorkload, environment: 
   const reconciler = present(settings.reconciler);
   const googleProject = present(settings.google_project);
   const exports = sortedEntries(settings.exports).map(([key, output]) => [key, present(output)] as const);
-  const imports = resolveImports(draft, environment);
+  const imports = resolveImports(draft, environment, googleProject);
   return {
     name,
     googleProject,
@@ -88,6 +88,8 @@ function resolveEnvironment(draft: Draft, workload: DraftWorkload, environment: 
       command ? { command } : { url: present(url), status },
     ),
     ...optional('service', settings.service && resolveService(settings.service)),
+    ...optional('operators', operatorsOf(environment)),
+    ...optional('googleProvider', googleProviderOf(draft, environment)),
     ...optional('exports', exports.length > 0 ? Object.fromEntries(exports) : undefined),
     ...optional('imports', imports.length > 0 ? imports : undefined),
   };

@@ -1,6 +1,7 @@
 import { entryOf, sortedEntries, sortedSet } from '../fleet/data';
 import type { WorkloadImport, Json, Service } from '../fleet/fleet';
 import { referencesIn } from '../fleet/inputs';
+import { isReconcilerBefore } from '../fleet/pin';
 import type { Path } from '../fleet/problems';
 import { cpusOf } from '../fleet/quantities';
 import { exportsSecretId, SERVICE_MODULE, secretName } from '../fleet/service-names';
@@ -55,9 +56,12 @@ export function resolveService(service: ServiceSettings): Service {
   const strategy = deployment?.strategy ?? 'expedited';
   const vpcAccess = vpcAccessOf(service);
   const { cpu, memory, ...scalability } = sizeOf(service);
+  const secrets = sortedSet(service.secrets ?? []);
+  const keptSecrets = sortedSet(service.kept_secrets ?? []).filter((name) => !secrets.includes(name));
   return {
     public: service.public ?? false,
-    secrets: sortedSet(service.secrets ?? []),
+    secrets,
+    ...(keptSecrets.length > 0 && { keptSecrets }),
     env: service.env ?? {},
     container: {
       container_port: service.container_port ?? 8080,
@@ -72,6 +76,18 @@ export function resolveService(service: ServiceSettings): Service {
     strategy,
     steps: deployment?.rollout_traffic_percentages ?? STEPS[strategy],
   };
+}
+
+/** A layer may name them for workloads without a service too, where they get nothing. Google ignores their case. */
+export function operatorsOf({ settings: { service, operators } }: DraftEnvironment): string[] | undefined {
+  return service && operators?.length ? sortedSet(operators.map((member) => member.toLowerCase())) : undefined;
+}
+
+/** Modules say themselves which provider they need, and a reconciler before 2.0.0 would ignore the pin. */
+export function googleProviderOf({ data }: Draft, environment: DraftEnvironment): string | undefined {
+  const { service, reconciler } = environment.settings;
+  const isPinned = service && modulesOf(environment).length === 0 && !isReconcilerBefore(reconciler?.version, '2.0.0');
+  return isPinned ? data.platform.providers?.google : undefined;
 }
 
 /** Some settings that may hold references, and the Terraform module that takes them. */
@@ -102,27 +118,18 @@ export function importsIn(environment: DraftEnvironment): { workload: string; na
   );
 }
 
-export function resolveImports(draft: Draft, environment: DraftEnvironment): WorkloadImport[] {
+/** A publisher is unknown only in the valid part of an inventory. It is then taken to share the consumer's project. */
+export function resolveImports(draft: Draft, environment: DraftEnvironment, ownProject: string): WorkloadImport[] {
   const names: Record<string, string[]> = {};
   for (const { workload, name } of importsIn(environment))
     names[workload] = [...(entryOf(names, workload) ?? []), name];
   return sortedEntries(names).map(([workload, used]) => {
-    const project = publisherProject(draft, workload, environment);
-    if (!project) throw new Error('An inventory rule let an unknown import through.');
+    const publisher = draft.workloads.find(({ entry }) => entry.name === workload);
+    const project = publisher?.environments.find(({ name }) => name === environment.name)?.settings.google_project;
     return {
       workload,
-      secret: secretName(project, exportsSecretId(workload, environment.name)),
+      secret: secretName(project ?? ownProject, exportsSecretId(workload, environment.name)),
       names: sortedSet(used),
     };
   });
-}
-
-function publisherProject({ workloads }: Draft, workload: string, environment: DraftEnvironment): string | undefined {
-  const publisher = workloads.find(({ entry }) => entry.name === workload);
-  return publisher?.environments.find(({ name }) => name === environment.name)?.settings.google_project ?? undefined;
-}
-
-/** Whether enough is known of the workloads that an environment imports from, which may be invalid themselves. */
-export function canResolveImports(draft: Draft, environment: DraftEnvironment): boolean {
-  return importsIn(environment).every(({ workload }) => publisherProject(draft, workload, environment));
 }

@@ -16,7 +16,7 @@ import { googleLookup, inProject, lookUpPool, lookUpPoolProvider } from './googl
 import { ADDITIVE } from './lookup';
 import { knownValue } from './pending';
 import type { GroupRoleNeed, ResourceType } from './resource-type';
-import { missingPollRole } from './service-diagnoses';
+import { missingPollRole, operatorRefused } from './service-diagnoses';
 import { SERVICE_TYPES } from './service-types';
 
 const reporter = (to: string): GroupRoleNeed => ({ role: 'Reporter', to });
@@ -133,6 +133,7 @@ export const RESOURCE_TYPES: Readonly<Record<string, ResourceType>> = {
       read: { 'roles/iam.securityReviewer': ['iam.serviceAccounts.getIamPolicy'] },
       write: { 'roles/iam.serviceAccountAdmin': ['iam.serviceAccounts.setIamPolicy'] },
     },
+    diagnose: operatorRefused,
   },
   google_project_iam_member: {
     label: 'role on a Google project',

@@ -1,4 +1,5 @@
 import { CANONICAL } from '../fleet/fleet';
+import { isUserOrGroup } from '../fleet/service-parts';
 import { POLL_OPERATIONS } from '../google/custom-roles';
 import type { Diagnose } from './diagnoses';
 import { knownValue } from './pending';
@@ -35,14 +36,28 @@ export const cannotActAsRuntime: Diagnose = ({ project }, error) =>
       }
     : undefined;
 
+const OUTSIDE_DOMAIN = /permitted customer|allowedPolicyMemberDomains/;
+
 export const publicRefused: Diagnose = ({ member, project }, error) =>
-  member === 'allUsers' && /permitted customer|allowedPolicyMemberDomains/.test(error.message)
+  member === 'allUsers' && OUTSIDE_DOMAIN.test(error.message)
     ? {
         cause: `Domain-restricted sharing forbids public services in the Google project ${String(project)}.`,
         fix: 'Have the organization exempt the project from that policy, or remove `public: true`, and deploy again.',
         setting: { keys: ['public'], value: 'true' },
       }
     : undefined;
+
+/** The member is one that Google's message names, or that the organization's policy keeps out. */
+export const operatorRefused: Diagnose = ({ member }, { status, message }) => {
+  const value = knownValue(member) ?? '';
+  const isNamed = message.toLowerCase().includes(` ${value.replace(/^\w+:/, '')} `);
+  if (!isUserOrGroup(value) || status !== 400 || !(isNamed || OUTSIDE_DOMAIN.test(message))) return undefined;
+  return {
+    cause: `Google refuses ${value}. It is misspelled, was deleted, or is outside the domains that the organization allows.`,
+    fix: `Remove \`${value}\` from \`operators\`, or correct it, and deploy again.`,
+    setting: { keys: ['operators'], value },
+  };
+};
 
 /** For a grant by name, on something that canonical's stack makes. `key` is the attribute that holds its id. */
 export function missingTarget(label: string, key: string): Diagnose {

@@ -1,15 +1,24 @@
 import type { Environment } from '../fleet/fleet';
 import { MANAGED_LABEL, repositoryName, secretName, serviceName } from '../fleet/service-names';
+import { storedSecrets } from '../fleet/service-parts';
 import { MANAGE_SECRETS } from '../google/custom-roles';
 import { googleLookup, inProject } from './google';
 import { ADDITIVE } from './lookup';
 import type { PermissionsByRole, ResourceType } from './resource-type';
-import { cannotActAsRuntime, disabledApi, firstOf, missingTarget, publicRefused } from './service-diagnoses';
+import {
+  cannotActAsRuntime,
+  disabledApi,
+  firstOf,
+  missingTarget,
+  operatorRefused,
+  publicRefused,
+} from './service-diagnoses';
 
 export const hasService = ({ service }: Environment): boolean => service !== undefined;
 
 /** An import needs nothing more: its secret is in the publisher's project, which has exports. */
-export const hasSecrets = ({ service, exports }: Environment): boolean => Boolean(exports ?? service?.secrets.length);
+export const hasSecrets = ({ service, exports }: Environment): boolean =>
+  Boolean(exports ?? storedSecrets(service).length);
 
 function needs(api: string, usedBy: (environment: Environment) => boolean) {
   return (read: PermissionsByRole, write: PermissionsByRole): ResourceType['permissions'] => ({
@@ -37,7 +46,7 @@ export const SERVICE_TYPES: Readonly<Record<string, ResourceType>> = {
     deletion: 'loses',
     replacedIfUnfinished: true,
     permissions: run(
-      { 'roles/run.viewer': ['run.services.get'] },
+      { 'roles/run.viewer': ['run.services.get', 'run.revisions.list'] },
       {
         'roles/run.admin': ['run.services.create', 'run.services.delete'],
         'roles/iam.serviceAccountUser': ['iam.serviceAccounts.actAs'],
@@ -53,7 +62,7 @@ export const SERVICE_TYPES: Readonly<Record<string, ResourceType>> = {
       { 'roles/run.viewer': ['run.services.getIamPolicy'] },
       { 'roles/run.admin': ['run.services.setIamPolicy'] },
     ),
-    diagnose: firstOf(disabledApi, publicRefused, missingTarget('Cloud Run service', 'name')),
+    diagnose: firstOf(disabledApi, publicRefused, operatorRefused, missingTarget('Cloud Run service', 'name')),
   },
   google_artifact_registry_repository: {
     label: 'image repository',
@@ -78,7 +87,7 @@ export const SERVICE_TYPES: Readonly<Record<string, ResourceType>> = {
       { 'roles/iam.securityReviewer': ['artifactregistry.repositories.getIamPolicy'] },
       { 'roles/artifactregistry.admin': ['artifactregistry.repositories.setIamPolicy'] },
     ),
-    diagnose: firstOf(disabledApi, missingTarget('image repository', 'repository')),
+    diagnose: firstOf(disabledApi, operatorRefused, missingTarget('image repository', 'repository')),
   },
   google_secret_manager_secret: {
     label: 'secret',
@@ -104,6 +113,6 @@ export const SERVICE_TYPES: Readonly<Record<string, ResourceType>> = {
       { 'roles/secretmanager.viewer': ['secretmanager.secrets.getIamPolicy'] },
       { [MANAGE_SECRETS.id]: ['secretmanager.secrets.setIamPolicy'] },
     ),
-    diagnose: firstOf(disabledApi, missingTarget('secret', 'secret_id')),
+    diagnose: firstOf(disabledApi, operatorRefused, missingTarget('secret', 'secret_id')),
   },
 };

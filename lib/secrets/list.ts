@@ -1,17 +1,21 @@
 import type { Environment, Fleet, ResolvedWorkload } from '../fleet/fleet';
 import { findWorkload } from '../fleet/lookup';
 import { secretId, secretName } from '../fleet/service-names';
+import { storedSecrets } from '../fleet/service-parts';
 import { suggest } from '../fleet/suggest';
 import { Google, GoogleError } from '../google/client';
+import { GoogleRefusal } from '../google/refusal';
 import { isDenied, listVersions, newestEnabled } from '../google/secrets';
 import { setSecretCommand } from '../reconcile/secrets';
 import type { Block, Color, Line } from '../report/layout';
 import { shortTime } from '../report/time';
+import type { SecretInUse } from '../runtime/runtime';
 import { mapConcurrently } from '../support/concurrency';
 import type { Env } from '../support/context';
 import { ExitCode, UsageError } from '../support/errors';
 import { count } from '../support/text';
-import type { SecretChoice } from './set';
+import { secretsInUse } from './in-use';
+import { releaseCommand, type SecretChoice } from './set';
 
 /* The work of `runway secret list`. It reads no value. */
 
@@ -28,6 +32,10 @@ export interface SecretRow extends SecretChoice {
   readonly storedVersions?: number;
   /** Why the status is `unknown`. */
   readonly problem?: string;
+  /** Set if it is in `kept_secrets`, so that no new release gets it. */
+  readonly kept?: true;
+  /** The versions that have traffic, of which a rollout may have two. Absent if the service could not be read. */
+  readonly serving?: readonly Omit<SecretInUse, 'name'>[];
 }
 
 export interface SecretsReport {
@@ -70,6 +78,26 @@ async function readRow(
   }
 }
 
+async function readEnvironment(
+  google: Google,
+  workload: ResolvedWorkload,
+  environment: Environment,
+  env: Env,
+): Promise<SecretRow[]> {
+  const { service } = environment;
+  const rows = await mapConcurrently(storedSecrets(service), (name) => readRow(google, workload, environment, name));
+  if (rows.length === 0) return [];
+  // Someone who may see the secrets need not be allowed to see the service.
+  const inUse = await secretsInUse(workload, environment, env).catch((error: unknown) => {
+    if (!(error instanceof GoogleRefusal || (error instanceof GoogleError && error.status === 403))) throw error;
+  });
+  return rows.map((row) => ({
+    ...row,
+    ...(service?.keptSecrets?.includes(row.name) && { kept: true }),
+    ...(inUse && { serving: inUse.flatMap(({ name, ...used }) => (name === row.name ? used : [])) }),
+  }));
+}
+
 export async function listSecrets(fleet: Fleet, selection: SecretSelection, env: Env): Promise<SecretsReport> {
   const { environments } = fleet.platform;
   const only = selection.environment;
@@ -80,11 +108,11 @@ export async function listSecrets(fleet: Fleet, selection: SecretSelection, env:
   const declared = (named.length > 0 ? named : fleet.workloads).flatMap((workload) =>
     workload.environments
       .filter(({ name }) => name === (only ?? name))
-      .flatMap((environment) => (environment.service?.secrets ?? []).map((name) => ({ workload, environment, name }))),
+      .map((environment) => ({ workload, environment })),
   );
   const google = new Google(env);
-  const secrets = await mapConcurrently(declared, (one) => readRow(google, one.workload, one.environment, one.name));
-  return { secrets };
+  const secrets = await mapConcurrently(declared, (one) => readEnvironment(google, one.workload, one.environment, env));
+  return { secrets: secrets.flat() };
 }
 
 /** An empty secret is what the report is for, and no failure of the command. */
@@ -94,13 +122,48 @@ export function secretsExitCode({ secrets }: SecretsReport): ExitCode {
 
 const COLORS: Record<SecretRow['status'], Color> = { set: 'green', empty: 'red', missing: 'yellow', unknown: 'yellow' };
 
-function cellsOf({ workload, environment, name, status, version, time, storedVersions }: SecretRow): Line[] {
-  const facts = [version, time && shortTime(time), storedVersions].map((fact) => String(fact ?? '-'));
-  return [workload, environment, name, { text: status, color: COLORS[status] }, ...facts];
+const cannotStart = ({ state }: Pick<SecretInUse, 'state'>): boolean => state === 'disabled' || state === 'destroyed';
+
+function servingCell({ serving, kept }: SecretRow): Line {
+  if (!serving) return '?';
+  if (serving.length === 0) return 'unused';
+  const noteOn = (used: Omit<SecretInUse, 'name'>): string =>
+    cannotStart(used) ? ` (${used.state})` : used.next && !kept ? ' (behind)' : '';
+  const text = serving.map((used) => used.version + noteOn(used)).join(', ');
+  return serving.some(noteOn) ? { text, color: serving.some(cannotStart) ? 'red' : 'yellow' } : text;
 }
 
-function adviceOn({ workload, environment, name, status, problem }: SecretRow): string[] {
-  if (status === 'empty') return [`To give ${name} a value, run \`${setSecretCommand(workload, environment, name)}\`.`];
+function cellsOf(row: SecretRow): Line[] {
+  const { workload, environment, name, kept, status, version, time, storedVersions } = row;
+  const facts = [version, time && shortTime(time), storedVersions].map((fact) => String(fact ?? '-'));
+  const state = { text: status, color: COLORS[status] };
+  return [workload, environment, kept ? `${name} (kept)` : name, state, ...facts, servingCell(row)];
+}
+
+function adviceOnServing(row: SecretRow): string[] {
+  const { workload, environment, name, kept, status, serving } = row;
+  if (!serving)
+    return ['`?` means that the service is not made yet, or that you may not read it. Its `operators` may.'];
+  const [place, release] = [`${workload} in ${environment}`, `run \`${releaseCommand(row)}\``];
+  const broken = serving.find(cannotStart);
+  if (broken) {
+    const enable = broken.state === 'disabled' ? 'Enable it again, or' : 'To mend that,';
+    const first = status === 'empty' && !kept ? ' set a value and' : '';
+    return [
+      `No new instance of ${place} can start: version ${broken.version} of ${name} is ${broken.state}. ${enable}${first} ${release}.`,
+    ];
+  }
+  if (kept)
+    return serving.length > 0
+      ? []
+      : [`${place} no longer uses ${name}. To delete it, take it out of \`kept_secrets\`.`];
+  const isBehind = serving.some(({ next }) => next);
+  return isBehind ? [`${place} serves an earlier value. To roll out the new one, ${release}.`] : [];
+}
+
+function adviceOn({ workload, environment, name, kept, status, problem }: SecretRow): string[] {
+  if (status === 'empty' && !kept)
+    return [`To give ${name} a value, run \`${setSecretCommand(workload, environment, name)}\`.`];
   if (status === 'missing') return ['A missing secret is in the inventory only. `runway deploy` makes it.'];
   return problem ? [problem] : [];
 }
@@ -112,10 +175,10 @@ export function secretsLayout({ secrets }: SecretsReport): Block[] {
   const tally = statuses.map((wanted) => `${secrets.filter(({ status }) => status === wanted).length} ${wanted}`);
   return [
     {
-      header: ['Workload', 'Environment', 'Secret', 'Status', 'Version', 'Set at', 'Stored versions'],
+      header: ['Workload', 'Environment', 'Secret', 'Status', 'Version', 'Set at', 'Stored versions', 'Serving'],
       rows: secrets.map(cellsOf),
     },
-    { lines: [...new Set(secrets.flatMap(adviceOn))] },
+    { lines: [...new Set([...secrets.flatMap(adviceOn), ...secrets.flatMap(adviceOnServing)])] },
     { lines: [`${count(secrets.length, 'secret')}: ${tally.join(', ')}.`] },
   ];
 }

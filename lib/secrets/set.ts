@@ -26,7 +26,8 @@ export interface SetReport extends SecretChoice {
   readonly version: number;
   readonly bytes: number;
   readonly newline?: SecretValue['newline'];
-  /** The page on which to start the pipeline that rolls the value out. */
+  /** The command that rolls the value out, and the page on which to start such a pipeline by hand. */
+  readonly releaseCommand: string;
   readonly newPipelineUrl: string;
 }
 
@@ -35,6 +36,10 @@ export function valueInArgumentsError(): UsageError {
   return new UsageError(
     "Nothing was set. Give the value on standard input, since other users and the shell's history can see arguments.",
   );
+}
+
+export function releaseCommand({ workload, environment }: Omit<SecretChoice, 'name'>): string {
+  return `runway release ${shellWord(workload)} --env ${shellWord(environment)}`;
 }
 
 function requireDeclared(workload: ResolvedWorkload, environment: Environment, name: string): void {
@@ -60,7 +65,8 @@ function explainFailure(error: unknown, { workload, environment, name }: SecretC
   if (isDenied(error)) {
     return new RunwayError(
       `Nothing was set, because Google does not let you add a version to ${secret}. Ask for ` +
-        'roles/secretmanager.secretVersionAdder on it. If the secret is new, check that `runway deploy` has made it.',
+        "roles/secretmanager.secretVersionAdder on it, or to be among the workload's `operators`. " +
+        'If the secret is new, check that `runway deploy` has made it.',
     );
   }
   if (error instanceof GoogleError && error.status === 404) {
@@ -93,7 +99,15 @@ export async function setSecret(
   });
   const home = findInstance(fleet.platform, workload.home);
   const newPipelineUrl = `${home.url}/${projectPathOn(home, workload.name)}/-/pipelines/new`;
-  return { ...choice, secret, version, bytes: data.length, newline, newPipelineUrl };
+  return {
+    ...choice,
+    secret,
+    version,
+    bytes: data.length,
+    newline,
+    releaseCommand: releaseCommand(choice),
+    newPipelineUrl,
+  };
 }
 
 const NEWLINES = {
@@ -102,8 +116,8 @@ const NEWLINES = {
 };
 
 export function setLayout(report: SetReport): Block[] {
-  const { workload, environment, name, version, bytes, newline, newPipelineUrl } = report;
+  const { workload, environment, name, version, bytes, newline } = report;
   const stored = `Set \`${name}\` of \`${workload}\` in \`${environment}\`: version ${version}, ${count(bytes, 'byte')}.`;
-  const rollOut = `The service takes it at its next deployment. To deploy now, run a pipeline with the input \`environment\` set to \`${environment}\`: `;
-  return [{ lines: [stored + (newline ? NEWLINES[newline] : ''), [rollOut, { literal: newPipelineUrl }]] }];
+  const rollOut = `The service takes it with its next release. To roll it out now, run \`${report.releaseCommand}\`.`;
+  return [{ lines: [stored + (newline ? NEWLINES[newline] : ''), rollOut] }];
 }

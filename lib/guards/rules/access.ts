@@ -1,4 +1,5 @@
 import type { ResolvedWorkload, Service } from '../../fleet/fleet';
+import { storedSecrets } from '../../fleet/service-parts';
 import type { Verdict } from '../../fleet/verdict';
 import { nameAll, nameSome } from '../../report/names';
 import type { Rule } from '../rule';
@@ -46,11 +47,16 @@ const ACCESS_KINDS: readonly AccessKind[] = [
     sentence: (names, places) => `Runtime account in ${places}: ${names}.`,
   },
   {
+    held: ({ environments }) => environments.map(({ name, operators = [] }) => [name, operators]),
+    sentence: (names, places) =>
+      `Operators in ${places}, who may run any image as the runtime account without a pipeline, and set its secrets: ${names}.`,
+  },
+  {
     held: ({ environments }) => environments.map(({ name, service }) => [name, service?.public ? ['allUsers'] : []]),
     sentence: (names, places) => `Public in ${places}: anyone on the internet (${names}) may call the service.`,
   },
   {
-    held: ({ environments }) => environments.map(({ name, service }) => [name, service?.secrets ?? []]),
+    held: ({ environments }) => environments.map(({ name, service }) => [name, storedSecrets(service)]),
     sentence: (names, places) => `Secrets that the runtime account reads in ${places}: ${names}.`,
   },
   {

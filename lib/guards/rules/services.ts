@@ -2,11 +2,12 @@ import type { Changes } from '../../fleet/changes';
 import type { Environment, ResolvedWorkload } from '../../fleet/fleet';
 import { environmentNamed } from '../../fleet/lookup';
 import { repositoryName, secretId, secretName, serviceId, serviceName } from '../../fleet/service-names';
+import { storedSecrets } from '../../fleet/service-parts';
 import type { Verdict } from '../../fleet/verdict';
 import { nameAll, nameSome } from '../../report/names';
 import { count } from '../../support/text';
-import { type Fact, type Rule, unverified } from '../rule';
-import { hasValue, imagesIn, isServing } from '../service-questions';
+import { type Fact, type Facts, type Rule, unverified } from '../rule';
+import { hasValue, imagesIn, isServing, secretsServing } from '../service-questions';
 
 /* The provisioner deletes a service, its images and its secrets as soon as the inventory stops naming them. */
 
@@ -73,39 +74,72 @@ export const servicesRemoved: Rule = (changes, facts) =>
     ];
   });
 
-export const secretsRemoved: Rule = (changes, facts) =>
-  serviceChanges(changes).flatMap(({ before, earlier, kept, whole }): Verdict[] => {
-    const { name, googleProject, service } = earlier;
-    const secrets = (service?.secrets ?? [])
-      .filter((secret) => !kept?.service?.secrets.includes(secret))
-      .map((secret) => ({
-        secret,
-        value: facts(hasValue(secretName(googleProject, secretId(before.name, name, secret)))),
-      }));
-    const about = { rule: 'secret-removed', subject: before.name };
-    const change = (some: typeof secrets): string =>
-      `\`${before.name}\` loses the ${some.length > 1 ? 'secrets' : 'secret'} ${nameAll(some.map(({ secret }) => secret))} in \`${name}\``;
+function lossOf({ before, earlier }: ServiceChange, secrets: readonly string[]): string {
+  return `\`${before.name}\` loses the ${secrets.length > 1 ? 'secrets' : 'secret'} ${nameAll(secrets)} in \`${earlier.name}\``;
+}
 
-    const empty = secrets.filter(({ value }) => value.known && !value.value);
-    const filled = secrets.filter((each) => !empty.includes(each));
-    const unknown = filled.map(({ value }) => value).find((value) => !value.known);
+/** The secrets that are used in those regions where the service stays. */
+function stillServing({ before, earlier, kept }: ServiceChange, facts: Facts): Fact<string[]> {
+  const regions = earlier.regions.filter((region) => kept?.service && kept.regions.includes(region));
+  return regions.length > 0 ? facts(secretsServing(before, { ...earlier, regions })) : { known: true, value: [] };
+}
+
+/**
+ * The release that does without a secret comes after this deploy, if at all: it may wait for an approval, meet a change
+ * lock or fail. Until then no instance could start, so no `allow` entry overrules this.
+ */
+function inUseVerdict(change: ServiceChange, secrets: readonly string[], serving: Fact<string[]>): Verdict {
+  const { before, earlier, kept } = change;
+  const toKeep = [...(kept?.service?.keptSecrets ?? []), ...secrets].map((name) => JSON.stringify(name));
+  return {
+    level: 'blocked',
+    rule: 'secret-in-use',
+    stops: 'workload',
+    subject: before.name,
+    summary: `${lossOf(change, secrets)}, which a release that serves ${serving.known ? 'needs' : 'may need'} in order to start.`,
+    details: [
+      ...(serving.known ? [] : [unverified(serving)]),
+      `Add this to the entry of \`${before.name}\`. The next release then does without, and nothing is deleted. Take it ` +
+        `out again once \`runway secret list ${before.name}\` shows \`unused\`.`,
+    ],
+    fix: `environments:\n  ${earlier.name}:\n    service:\n      kept_secrets: [${toKeep.join(', ')}]`,
+  };
+}
+
+export const secretsRemoved: Rule = (changes, facts) =>
+  serviceChanges(changes).flatMap((change): Verdict[] => {
+    const { before, earlier, kept, whole } = change;
+    const { name, googleProject } = earlier;
+    const valueOf = (secret: string): Fact<boolean> =>
+      facts(hasValue(secretName(googleProject, secretId(before.name, name, secret))));
+    const removed = storedSecrets(earlier.service).filter((secret) => !storedSecrets(kept?.service).includes(secret));
+    const empty = removed.filter((secret) => {
+      const value = valueOf(secret);
+      return value.known && !value.value;
+    });
+    const filled = removed.filter((secret) => !empty.includes(secret));
+    const about = { rule: 'secret-removed', subject: before.name };
     const verdicts: Verdict[] = [];
-    if (filled.length > 0) {
-      verdicts.push({
-        level: 'blocked',
-        ...about,
-        summary: `${change(filled)}, ${unknown ? 'perhaps ' : ''}with a value.`,
-        details: [
-          ...(unknown ? [unverified(unknown)] : []),
-          'Every version is deleted for good. Save the value first if this is its only copy.',
-          ...(kept?.service
-            ? ['Until the next deployment has passed, the revision that serves cannot start new instances.']
-            : []),
-        ],
-        allow: `delete-secret:${whole ?? `${before.name}/${name}/${filled.map(({ secret }) => secret).join('+')}`}`,
-      });
-    }
     if (empty.length > 0)
-      verdicts.push({ level: 'flagged', ...about, summary: `${change(empty)}, with no value.`, details: [] });
+      verdicts.push({ level: 'flagged', ...about, summary: `${lossOf(change, empty)}, with no value.`, details: [] });
+    if (filled.length === 0) return verdicts;
+
+    const serving = stillServing(change, facts);
+    const needed = filled.filter((secret) => !serving.known || serving.value.includes(secret));
+    if (needed.length > 0) verdicts.push(inUseVerdict(change, needed, serving));
+    const deleted = filled.filter((secret) => !serving.known || !needed.includes(secret));
+    if (deleted.length === 0) return verdicts;
+    const unknown = deleted.map(valueOf).find((value) => !value.known);
+    verdicts.push({
+      level: 'blocked',
+      ...about,
+      summary: `${lossOf(change, deleted)}, ${unknown ? 'perhaps ' : ''}with a value.`,
+      details: [
+        ...(unknown ? [unverified(unknown)] : []),
+        'Every version is deleted for good. Save the value first if this is its only copy.',
+        ...(kept?.service ? ['The service can no longer be rolled back to a release that used it.'] : []),
+      ],
+      allow: `delete-secret:${whole ?? `${before.name}/${name}/${deleted.join('+')}`}`,
+    });
     return verdicts;
   });

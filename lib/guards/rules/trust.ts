@@ -1,5 +1,5 @@
 import { sameJson } from '../../fleet/changes';
-import type { Instance } from '../../fleet/fleet';
+import type { Fleet, Instance } from '../../fleet/fleet';
 import { placementOn } from '../../fleet/lookup';
 import type { Verdict } from '../../fleet/verdict';
 import { nameAll } from '../../report/names';
@@ -49,6 +49,9 @@ const chartSources: Rule = ({ base, head }) => {
   ];
 };
 
+const pinsServices = ({ workloads }: Fleet): boolean =>
+  workloads.some(({ environments }) => environments.some(({ googleProvider }) => googleProvider));
+
 const providers: Rule = ({ base, head }) => {
   const [from, to]: Readonly<Record<string, string | undefined>>[] = [
     { ...base?.platform.providers },
@@ -59,6 +62,9 @@ const providers: Rule = ({ base, head }) => {
   return [
     flag('providers-changed', 'platform.providers', "The versions of the provisioner's Terraform providers change.", [
       ...changed,
+      ...(from?.google !== to?.google && [base, head].some(pinsServices)
+        ? ['Each service that has no modules is deployed again, with that Google provider.']
+        : []),
       'A provider is given the deploying tokens. One that is not pinned is the newest release in its range.',
       'A state cannot go back to an older provider, so pin none below the version that deployed last.',
     ]),

@@ -61,7 +61,7 @@ export function* importsResolve({ workloads, data, isWhole }: RuleContext): Iter
           workload.entry.retiring && publisher?.entry.retiring
             ? undefined
             : importProblem(wanted, environmentName, byName);
-        if (problem) yield { path, ...problem };
+        if (problem) yield { path, toleratedOnCall: true, ...problem };
         waitsFor.set(consumer, [...(waitsFor.get(consumer) ?? []), wanted.workload]);
         places.set(`${consumer} ${wanted.workload}`, path);
       }

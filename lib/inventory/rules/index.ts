@@ -92,9 +92,9 @@ export function checkRules(context: RuleContext): RuleViolation[] {
   return [
     ...FLEET_RULES.flatMap((rule) => [...rule(context)]),
     ...context.workloads.flatMap((workload) =>
-      [...WORKLOAD_RULES, ...(hasWholeLayers(workload) ? COMPLETENESS_RULES : [])].flatMap((rule) => [
-        ...rule(workload, context),
-      ]),
+      [...WORKLOAD_RULES, ...(hasWholeLayers(workload) ? COMPLETENESS_RULES : [])].flatMap((rule) =>
+        [...rule(workload, context)].map((violation) => ({ ...violation, workload: workload.entry.name })),
+      ),
     ),
   ];
 }

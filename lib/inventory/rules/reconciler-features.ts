@@ -4,6 +4,7 @@ import type { Path, RuleViolation } from '../../fleet/problems';
 import { modulesOf, pipelineOf } from '../derive';
 import { originOf, type DraftEnvironment, type DraftWorkload } from '../draft';
 import { settingsShape } from '../schema/settings';
+import { operatorsOf } from '../service';
 
 /** An inventory key that older reconcilers would refuse or, worse, ignore. */
 export interface ReconcilerFeature {
@@ -18,8 +19,11 @@ export interface ReconcilerFeature {
 /** Earlier ones lose the state when a job cannot store it. */
 const OLDEST_RECONCILER = '1.1.0';
 
-/** What the oldest reconciler lacks. So far it understands every key. */
-const FEATURES: readonly ReconcilerFeature[] = [];
+/** What the oldest reconciler lacks. */
+const FEATURES: readonly ReconcilerFeature[] = [
+  // An earlier one goes by its own record, so its next job would undo what an operator has done.
+  { key: 'operators', since: '2.0.0' },
+];
 
 export function* reconcilerIsSupported(workload: DraftWorkload): Iterable<RuleViolation> {
   if (pipelineOf(workload) !== 'managed') return;
@@ -58,7 +62,11 @@ function usesOf({ key, values }: ReconcilerFeature, workload: DraftWorkload, env
     matches(data, pattern).filter((path) => values?.test(valueAt(data, path)) ?? true);
   if (!Object.hasOwn(settingsShape, pattern[0] ?? ''))
     return usesIn(workload.entry).map((path) => [...workload.path, ...path]);
-  const deployed = { ...environment.settings, modules: Object.fromEntries(modulesOf(environment)) };
+  const deployed = {
+    ...environment.settings,
+    modules: Object.fromEntries(modulesOf(environment)),
+    operators: operatorsOf(environment),
+  };
   return usesIn(deployed).map((setting) => originOf(workload, environment, ...setting));
 }
 

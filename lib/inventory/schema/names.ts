@@ -97,6 +97,13 @@ export const serviceAccountEmail = textOf(
   /^[a-z0-9-]+@[a-z0-9.-]+\.gserviceaccount\.com$/,
 );
 
+export const userOrGroup = textOf(
+  'a Google user or group',
+  'Write it like user:alice@example.com or group:sre@example.com.',
+  /^(user|group):\w[\w.+'-]*@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+$/,
+  (member) => !/\.gserviceaccount\.com$/i.test(member),
+);
+
 export const role = textOf(
   'a Google IAM role',
   'Write it like roles/run.developer, or projects/PROJECT/roles/NAME for a custom role.',

@@ -109,7 +109,7 @@ export const platformSchema = object({
   providers: providers
     .optional()
     .describe(
-      'Exact versions of Terraform providers. Without a pin, Terraform takes the newest that the stacks allow.',
+      'Exact versions of Terraform providers. Without a pin, Terraform takes the newest that the stacks allow. A service with no modules is deployed with this Google provider too.',
     ),
 });
 

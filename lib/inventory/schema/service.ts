@@ -75,6 +75,9 @@ export const serviceSchema = object({
     .nullish()
     .describe("The container's variables: text, or a reference. Not for secrets."),
   secrets: listOf(variableName).nullish().describe('Variables whose values are kept in Secret Manager.'),
+  kept_secrets: listOf(variableName)
+    .nullish()
+    .describe('Former secrets that no new release gets, and that are not deleted yet.'),
   request_timeout: seconds(1, 3600).nullish().describe('Seconds in which to answer a request. The default is 300.'),
   resources: object({
     limits: object({

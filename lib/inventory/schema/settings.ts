@@ -122,6 +122,11 @@ export const settingsShape = {
   service: serviceSchema
     .nullish()
     .describe('Runs the image on Cloud Run, in each of the regions. {} takes every default.'),
+  operators: listOf(names.userOrGroup)
+    .nullish()
+    .describe(
+      "Google users and groups who may roll back and release with --direct, and set secrets, on the service's own resources. It needs reconciler 2.0.0.",
+    ),
   exports: exportsSchema
     .nullish()
     .describe('Module outputs that other workloads may read with { $import: WORKLOAD.NAME }.'),
