@@ -1,10 +1,14 @@
 import type { Fleet } from '../fleet/fleet';
 import { isReconcilerBefore } from '../fleet/pin';
-import { environmentFilePath } from '../generated/environment-file';
+import { environmentFilePath, manifestOf } from '../generated/environment-file';
 import { parseManifest } from '../generated/manifest';
+import { GoogleError } from '../google/client';
 import { earlierImage } from '../reconcile/decide';
+import { liveHistory } from '../reconcile/releases';
 import { lastPassed } from '../runtime/history';
-import { chooseRollback } from '../runtime/rollback';
+import { runtimeOf } from '../runtime/open';
+import { chooseRollback, requireIntact } from '../runtime/rollback';
+import type { LiveRegion, Release } from '../runtime/runtime';
 import type { Context } from '../support/context';
 import { BlockedError } from '../support/errors';
 import type { ChangeReport } from './change-report';
@@ -23,9 +27,27 @@ interface Target {
   readonly isReached?: (look: Look) => boolean;
 }
 
-function serviceTarget({ image: to, command }: Change, { facts: { live }, history }: Look): Target {
+/** The job would refuse too, but only after any approval. What the person may not see is left for the job to judge. */
+async function checkIntact(
+  { workload, environment }: Change,
+  live: readonly LiveRegion[],
+  release: Release,
+  { env }: Context,
+): Promise<void> {
+  const runtime = runtimeOf(manifestOf(workload, environment, workload.home), env);
+  try {
+    const secrets = await runtime?.secretsOf(release);
+    if (runtime && secrets?.every(({ state }) => state !== 'unknown')) await requireIntact(runtime, live, release);
+  } catch (error) {
+    if (!(error instanceof GoogleError)) throw error;
+  }
+}
+
+async function serviceTarget(change: Change, { facts: { record, live } }: Look, context: Context): Promise<Target> {
+  const { image: to, command } = change;
   if (!live) return { input: to };
-  const choice = chooseRollback(to, { live, history, command });
+  const choice = chooseRollback(to, { live, history: liveHistory(record, live), command });
+  if (choice.kind === 'release') await checkIntact(change, live, choice.revision.release, context);
   const isReached = ({ row: { service } }: Look): boolean =>
     !service?.split &&
     !service?.midRollout &&
@@ -83,7 +105,7 @@ export async function rollBack(fleet: Fleet, request: ChangeRequest, context: Co
     const isOld = isReconcilerBefore(await deployedReconciler(home, change), '2.0.0');
     const { input, isReached } =
       change.environment.service && !isOld
-        ? serviceTarget(change, before)
+        ? await serviceTarget(change, before, context)
         : imageTarget(change, before, isOld, context);
     if (isReached?.(before)) {
       const report = reportOf(before, before);

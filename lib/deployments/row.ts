@@ -3,8 +3,8 @@ import { pinLabel } from '../fleet/pin';
 import { manifestOf } from '../generated/environment-file';
 import type { DeployJob } from '../gitlab/deployments';
 import type { DeploymentRecord } from '../reconcile/record';
-import { historyOf, recordWithWhatServes } from '../reconcile/releases';
-import { lastPassed, withWhatServes, type History } from '../runtime/history';
+import { historyOf, isMidRollout, liveHistory } from '../reconcile/releases';
+import { lastPassed, type History } from '../runtime/history';
 import type { ImportStatus } from './imports';
 import type { LiveFacts } from './live';
 import { serviceRow, type ServiceRow } from './service-row';
@@ -82,9 +82,14 @@ function jobBehind({ instance, record, jobs }: EnvironmentFacts): DeployJob | un
   return jobs.find((job) => (status === 'passed' ? job.status === 'success' : hasFailed(job)));
 }
 
+/** Whether a job may be moving the traffic, or has left some on a release that has not passed. */
+function hasOpenRollout({ record, live, jobs }: EnvironmentFacts): boolean {
+  return Boolean(record?.service?.shifts) && (!live || jobs[0]?.status === 'running' || isMidRollout(record, live));
+}
+
 /** Whether what serves is a release that a person has put there since the latest job ended. */
 function isChangedByHand({ record, live = [] }: EnvironmentFacts, history: History): boolean {
-  if (!record || record.service?.shifts) return false;
+  if (!record) return false;
   return lastPassed(history)?.id !== lastPassed(historyOf(record, live))?.id;
 }
 
@@ -94,7 +99,7 @@ function resultOf(facts: EnvironmentFacts, history: History): Result {
   // Held deletions applied nothing, so they must not hide that what runs has failed.
   if (record.held && record.status !== 'failed') return 'held';
   const failedJob = failedJobOf(facts);
-  const failedAt = failedJob?.time ?? (record.status === 'failed' ? record.time : undefined);
+  const failedAt = failedJob?.time ?? record.time;
   // A direct release has passed the checks. Nothing tells when the traffic was moved by hand, so that ends no failure.
   if (isChangedByHand(facts, history) && Date.parse(lastPassed(history)?.time ?? '') > Date.parse(failedAt ?? ''))
     return 'passed';
@@ -123,9 +128,9 @@ function heldInOf({ record, jobs }: EnvironmentFacts): PipelineLink | undefined 
 }
 
 /** The releases, with those that only the runtime knows of. A rollout that has not ended has released nothing yet. */
-export function releasesOf({ record, live = [] }: Pick<EnvironmentFacts, 'record' | 'live'>): History {
-  if (!record) return withWhatServes([], live);
-  return record.service?.shifts ? historyOf(record, live) : historyOf(recordWithWhatServes(record, live));
+export function releasesOf(facts: EnvironmentFacts): History {
+  const { record, live = [] } = facts;
+  return hasOpenRollout(facts) ? historyOf(record, live) : liveHistory(record, live);
 }
 
 export function takesImage(workload: ResolvedWorkload, environment: Environment): boolean {
@@ -149,7 +154,7 @@ export function deploymentRow(
     result: resultOf(facts, history),
     // The record keeps an image even when no module takes it.
     image: takesImage(workload, environment) ? (byHand ?? record)?.image : undefined,
-    service: environment.service && serviceRow(record, history, facts),
+    service: environment.service && serviceRow(record, history, { ...facts, midRollout: hasOpenRollout(facts) }),
     rollback: (byHand ?? record)?.rollback,
     direct: byHand?.direct,
     pins: record && { reconciler: record.reconciler?.version, modules: Object.fromEntries(modules) },

@@ -13,7 +13,7 @@ export interface ServiceRow {
   readonly problem?: string;
   /** By region. */
   readonly urls: Readonly<Record<string, string>>;
-  /** The image that has all traffic, or that had it before a rollout began. Absent before the first release. */
+  /** The image that has all traffic, or that had it before a rollout split it. Absent before the first release. */
   readonly image?: string;
   readonly digest?: string;
   /** The release's id. */
@@ -29,9 +29,8 @@ export interface ServiceRow {
 export function serviceRow(
   record: DeploymentRecord | undefined,
   history: History,
-  { live, secrets, unasked }: LiveFacts,
+  { live, secrets, unasked, midRollout }: LiveFacts & Pick<ServiceRow, 'midRollout'>,
 ): ServiceRow | undefined {
-  const midRollout = record?.service?.shifts !== undefined;
   if (!live) {
     if (!record?.service) return undefined;
     const { urls, serving: image, digests } = record.service;
@@ -42,7 +41,10 @@ export function serviceRow(
   const byRegion = <T>(value: (region: LiveRegion) => T): Record<string, T> =>
     Object.fromEntries(live.map((region) => [region.region, value(region)]));
   const split = isSplit(live) ? byRegion(({ traffic }) => traffic) : undefined;
-  const serving = servingRevision(live) || (split && midRollout) ? lastPassed(history) : undefined;
+  const whole = servingRevision(live)?.release;
+  // The history has the name that the image was given, which a revision of reconciler 1.1.0 lacks.
+  const named = history.find(({ id }) => id === whole?.id) ?? whole;
+  const serving = split && midRollout ? lastPassed(history) : named;
   const { image, digest, id: release } = serving ?? {};
   const urls = byRegion(({ url }) => url);
   return { source: 'runtime', urls, image, digest, release, midRollout, split, secrets };

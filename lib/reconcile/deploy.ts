@@ -16,7 +16,7 @@ import { waitingForGitLab } from './outage';
 import { type Deployment, factsOf, type JobFacts, type Plan } from './planning';
 import { type DeploymentRecord, failedRecord, passedRecord, recordWithHeldDeletions } from './record';
 import { type Progress, recordingFailure, saveRecord } from './recording';
-import { historyOf, recordWithRelease } from './releases';
+import { historyOf, recordWithoutRollout, recordWithRelease } from './releases';
 import { checkOptionsOf, type Session } from './session';
 import { editState, ensureState, type StateFacts } from './state';
 
@@ -41,14 +41,11 @@ export async function settle(session: LockedSession, state: StateFacts): Promise
   const { record } = state;
   if (!runtime || !record?.service?.shifts) return factsOf(state, before);
 
-  const { shifts, ...service } = record.service;
+  const { shifts } = record.service;
   const checkOptions = checkOptionsOf(session, record.image);
   const stays = await finishRollout(job, { runtime, before, checks: job.manifest.checks, checkOptions }, shifts);
-  const revision = revisionsOf(before).find(({ name }) => shifts.some(({ to }) => to === name));
-  const ended = { ...record, service, releases: historyOf(record, before) };
-  const entry = revision && { ...entryFor(revision, stays ? 'passed' : 'failed'), pipeline: record.pipeline };
   // Its modules' pins count as passed only once a job has seen everything pass.
-  const settled = failedRecord(entry ? recordWithRelease(ended, entry) : ended);
+  const settled = failedRecord(recordWithoutRollout(record, before, stays));
   await saveRecord(job, settled);
   return factsOf({ ...state, record: settled }, await runtime.read());
 }

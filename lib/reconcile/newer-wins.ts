@@ -1,9 +1,11 @@
 import { DEFAULT_BRANCH } from '../fleet/fleet';
 import { environmentFilePath } from '../generated/environment-file';
+import { lastPassed } from '../runtime/history';
 import { BlockedError } from '../support/errors';
 import type { Job } from './job';
 import { type DeployRequest, fileDigest, isOlder, pipelineLabel } from './pipeline';
 import type { DeploymentRecord } from './record';
+import { historyOf } from './releases';
 
 /** What a job is about to do, and what it knows. */
 export interface Attempt {
@@ -99,20 +101,17 @@ export async function admitNewest(
   if (refusal) throw new BlockedError(refusal);
 }
 
-/** A rollback deploys no file. It is outdated once a newer pipeline has brought something else than another rollback. */
+/** A rollback deploys no file. It is outdated once a newer pipeline has released something else than another rollback. */
 export function admitRollback(
   { manifest }: Job,
   record: DeploymentRecord | undefined,
   { pipeline, image }: DeployRequest,
 ): void {
-  if (
-    !record?.imageFrom ||
-    !isOlder(pipeline, record.imageFrom) ||
-    (record.rollback && (!image || image === record.image))
-  )
-    return;
+  const passed = lastPassed(historyOf(record));
+  const newer = [passed?.pipeline, record?.imageFrom].find((other) => isOlder(pipeline, other));
+  if (!record || !newer || (record.rollback && passed?.rollback && (!image || image === record.image))) return;
   throw new BlockedError(
-    `Nothing was rolled back, because the newer ${pipelineLabel(record.imageFrom)} has brought ${record.image} to ` +
+    `Nothing was rolled back, because the newer ${pipelineLabel(newer)} has released ${record.image} in ` +
       `${manifest.environment} since. To go back from that, run \`runway rollback\` again.`,
   );
 }

@@ -1,5 +1,5 @@
 import { entryOf } from '../fleet/data';
-import { lastPassed, withEntry, withWhatServes, type HistoryEntry } from '../runtime/history';
+import { entryFor, lastPassed, withEntry, withWhatServes, type HistoryEntry } from '../runtime/history';
 import type { LiveRegion } from '../runtime/runtime';
 import { revisionsOf, servingRevision } from '../runtime/serving';
 import { BY_HAND } from './pipeline';
@@ -43,6 +43,28 @@ export function recordWithRelease(record: DeploymentRecord, entry: HistoryEntry)
   return withHistory(record, withEntry(historyOf(record), entry));
 }
 
+/** Whether a job's rollout has not recorded its end, and its revisions have traffic. */
+export function isMidRollout(record: DeploymentRecord | undefined, live: readonly LiveRegion[]): boolean {
+  const { shifts = [] } = record?.service ?? {};
+  return shifts.some(({ region, to }) => live.some((each) => each.region === region && to in each.traffic));
+}
+
+/** The record once the rollout that a job left unfinished has ended. Unless told, it stays if it has all the traffic. */
+export function recordWithoutRollout(
+  record: DeploymentRecord,
+  live: readonly LiveRegion[],
+  stays?: boolean,
+): DeploymentRecord {
+  if (!record.service?.shifts) return record;
+  const { shifts, ...service } = record.service;
+  const revision = revisionsOf(live).find(({ name }) => shifts.some(({ to }) => to === name));
+  const ended = { ...record, service, releases: historyOf(record, live) };
+  // Another revision of the release that served says nothing new about it.
+  if (!revision || revision.release.id === lastPassed(ended.releases)?.id) return ended;
+  const result = (stays ?? revision.release.id === servingRevision(live)?.release.id) ? 'passed' : 'failed';
+  return recordWithRelease(ended, { ...entryFor(revision, result), pipeline: record.pipeline });
+}
+
 function withHistory(record: DeploymentRecord, releases: HistoryEntry[]): DeploymentRecord {
   const passed = lastPassed(releases);
   // Reconciler 1.1.0 reads these, should an environment be pinned to it again.
@@ -68,4 +90,9 @@ export function recordWithWhatServes(record: DeploymentRecord, live: readonly Li
   const imageFrom =
     passed.direct && passed.time ? { instance: BY_HAND, id: 0, createdAt: passed.time } : record.imageFrom;
   return { ...followed, image: passed.image, digest: passed.digest, rollback: passed.rollback, imageFrom };
+}
+
+/** The releases as a rollback finds them. It ends any rollout that a job has left unfinished. */
+export function liveHistory(record: DeploymentRecord | undefined, live: readonly LiveRegion[]): HistoryEntry[] {
+  return record ? historyOf(recordWithWhatServes(recordWithoutRollout(record, live), live)) : withWhatServes([], live);
 }

@@ -1,9 +1,8 @@
 import { parseManifest } from '../generated/manifest';
-import { entryFor, withWhatServes } from '../runtime/history';
+import { entryFor, isWayBack, withdrawal } from '../runtime/history';
 import { rollBack } from '../runtime/image-release';
 import { chooseRollback, type RollbackFacts } from '../runtime/rollback';
 import type { Runtime } from '../runtime/runtime';
-import { revisionsOf } from '../runtime/serving';
 import { BlockedError } from '../support/errors';
 import { admitState } from './admission';
 import { applyPlan } from './apply-plan';
@@ -16,7 +15,7 @@ import { fileDigest } from './pipeline';
 import { deploymentOf, factsOf, makePlan, type JobFacts } from './planning';
 import { type DeploymentRecord, modulesTakeImage } from './record';
 import { recordingFailure, saveRecord } from './recording';
-import { historyOf, recordWithRelease } from './releases';
+import { historyOf, liveHistory, recordWithoutRollout, recordWithRelease } from './releases';
 import { checkOptionsOf, type Session } from './session';
 import type { StateFacts } from './state';
 
@@ -24,8 +23,8 @@ import type { StateFacts } from './state';
 
 const commandFor = ({ manifest }: Job): string => `runway rollback ${manifest.workload} --env ${manifest.environment}`;
 
-function rollbackFacts(job: Job, { record, live }: JobFacts): RollbackFacts {
-  return { live, history: record ? historyOf(record) : withWhatServes([], live), command: commandFor(job) };
+function rollbackFacts(job: Job, { stored, live }: JobFacts): RollbackFacts {
+  return { live, history: liveHistory(stored, live), command: commandFor(job) };
 }
 
 /** The session with the environment's file that passed last. */
@@ -103,7 +102,8 @@ async function rollBackService(
   confirm: boolean,
 ): Promise<void> {
   const { job, run, request } = session;
-  const facts = factsOf(state, await runtime.read());
+  const live = await runtime.read();
+  const facts = factsOf({ ...state, record: state.record && recordWithoutRollout(state.record, live) }, live);
   admitRollback(job, facts.record, request);
   const by = job.env.GITLAB_USER_LOGIN ?? 'a pipeline';
   const checkOptions = checkOptionsOf(session, request.image);
@@ -113,10 +113,15 @@ async function rollBackService(
 
   const { release } = revision;
   const image = historyOf(facts.record).find(({ id }) => id === release.id)?.image ?? release.image;
-  const entry = { ...entryFor(revision, 'passed'), ...doneBy(session), image, rollback: true, reverts: [...reverts] };
+  // `--to` can also go forward again, which says nothing against the release that it leaves.
+  const history = historyOf(facts.record);
+  const isForward =
+    request.image && !revision.origin?.rollback && withdrawal(history, release) && !isWayBack(history, revision, live);
+  const rollback = isForward ? undefined : true;
+  const entry = { ...entryFor(revision, 'passed'), ...doneBy(session), image, rollback, reverts: [...reverts] };
   const record: DeploymentRecord = {
-    ...recordWithRelease(withoutRollout(facts), entry),
-    ...{ status: 'passed', image, digest: release.digest, rollback: true, held: undefined },
+    ...recordWithRelease(facts.record, entry),
+    ...{ status: 'passed', image, digest: release.digest, rollback, held: undefined },
     ...{ pipeline: request.pipeline, imageFrom: request.pipeline ?? facts.record.imageFrom, time: request.time },
   };
   await saveRecord(job, record);
@@ -134,16 +139,6 @@ async function rollBackService(
     confirm,
   );
   await saveRecord(job, record);
-}
-
-/** A rollback ends the rollout of a job that was killed, whose release then counts as one that failed. */
-function withoutRollout({ record, live }: JobFacts): DeploymentRecord {
-  if (!record) throw new TypeError('There is no record.');
-  const { shifts = [], ...service } = record.service ?? {};
-  const revision = revisionsOf(live).find(({ name }) => shifts.some(({ to }) => to === name));
-  const ended = { ...record, service: record.service && (service as typeof record.service) };
-  const isRecorded = !revision || historyOf(record)[0]?.id === revision.release.id;
-  return isRecorded ? ended : recordWithRelease(ended, entryFor(revision, 'failed'));
 }
 
 export function rollBackEnvironment(session: LockedSession, state: StateFacts, confirm: boolean): Promise<void> {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { LiveRegion, Release } from './runtime';
-import { lineageOf, revisionsOf, servingRevision, type ReleaseRevision } from './serving';
+import { revisionsOf, servingIn, servingRevision, type ReleaseRevision } from './serving';
 
 /* An environment's releases, newest first. A deploy job stores them, and what the runtime shows outranks what it stored. */
 
@@ -33,7 +33,8 @@ export function entryFor(
   { release: { id, image, digest }, origin, created }: ReleaseRevision,
   result: HistoryEntry['result'],
 ): HistoryEntry {
-  return { id, image, digest, result, time: origin?.time ?? created, by: origin?.by, direct: origin?.direct };
+  const { time = created, by, direct } = origin ?? {};
+  return { id, image, digest, result, time, by, direct, rollback: result === 'passed' ? origin?.rollback : undefined };
 }
 
 export function lastPassed(history: History): HistoryEntry | undefined {
@@ -44,6 +45,12 @@ export function lastPassed(history: History): HistoryEntry | undefined {
 export function withdrawal(history: History, { id }: Pick<Release, 'id'>): HistoryEntry | undefined {
   const latest = history.find((entry) => entry.id === id);
   return latest?.result === 'passed' ? undefined : latest;
+}
+
+/** What a rollback may go to, nearest first: the other releases that have passed, and were not withdrawn since. */
+export function passedBefore(history: History): HistoryEntry[] {
+  const { id } = lastPassed(history) ?? {};
+  return history.filter((entry) => entry.result === 'passed' && entry.id !== id && !withdrawal(history, entry));
 }
 
 const isEntryOf = (entry: HistoryEntry, { id, digest }: Pick<HistoryEntry, 'id' | 'digest'>): boolean =>
@@ -62,53 +69,69 @@ function backTo(history: History, release: Pick<HistoryEntry, 'id' | 'digest'>):
 export function withEntry(history: History, entry: HistoryEntry): HistoryEntry[] {
   const [latest] = history;
   if (entry.result === 'passed' && latest?.result === 'passed' && latest.id === entry.id) return [...history];
-  return [entry, ...(entry.rollback ? backTo(history, entry) : history)].slice(0, REMEMBERED);
+  const all = [entry, ...(entry.rollback ? backTo(history, entry) : history)];
+  // However many releases fail, the one that serves and the one before it stay.
+  const kept = [lastPassed(all), passedBefore(all)[0]];
+  return all.filter((each, index) => index < REMEMBERED || kept.includes(each));
+}
+
+/** Whether giving a revision the traffic goes back from the last release that passed, and not forward again. */
+export function isWayBack(history: History, revision: ReleaseRevision, live: readonly LiveRegion[]): boolean {
+  const passed = lastPassed(history);
+  if (!passed) return false;
+  // A revision that was made while its own release served is no newer a release than the one that it replaced.
+  const releasedAt = (id: string, until = Infinity): number | undefined =>
+    revisionsOf(live)
+      .filter(({ release, origin }) => release.id === id && origin?.previous !== id)
+      .map(({ created }) => Date.parse(created))
+      .find((time) => time <= until);
+  const created = Date.parse(revision.created);
+  const left = releasedAt(passed.id) ?? Date.parse(passed.time ?? '');
+  if (!Number.isNaN(left)) return (releasedAt(revision.release.id, created) ?? created) < left;
+  return history.some((entry) => isEntryOf(entry, revision.release) && entry.result === 'passed');
+}
+
+/** The history in which this revision's release is the last that passed. */
+function servedAgain(history: History, revision: ReleaseRevision, live: readonly LiveRegion[]): HistoryEntry[] {
+  if (lastPassed(history)?.id === revision.release.id) return [...history];
+  const known = history.find((entry) => isEntryOf(entry, revision.release));
+  const rollback = isWayBack(history, revision, live) || undefined;
+  const entry = { ...entryFor(revision, 'passed'), image: known?.image ?? revision.release.image };
+  // Nothing tells when a person moved the traffic, or who did.
+  const isMoved = rollback ?? known !== undefined;
+  return withEntry(history, isMoved ? { ...entry, time: undefined, by: undefined, rollback, direct: true } : entry);
+}
+
+/** The revisions that no job has stored, oldest first. With no history at all, that is every one that has an origin. */
+function unrecordedIn(region: LiveRegion, stored: History): ReleaseRevision[] {
+  const newest = Math.max(0, ...stored.flatMap(({ time }) => (time ? Date.parse(time) : [])));
+  const isMissing = (id: string): boolean => stored.length < REMEMBERED && !stored.some((entry) => entry.id === id);
+  return revisionsOf([region])
+    .filter(({ origin }) => origin && (stored.length === 0 || origin.direct))
+    .filter(({ origin, release }) => Date.parse(origin?.time ?? '') > newest || isMissing(release.id))
+    .reverse();
 }
 
 /** Adds the releases that no job made, and any change of traffic by hand or by a direct rollback. */
 export function withWhatServes(stored: History, live: readonly LiveRegion[]): HistoryEntry[] {
-  const serving = servingRevision(live);
-  if (!serving) return [...stored];
-  const lineage = lineageOf(serving, live);
+  const [serving, all] = [servingRevision(live), revisionsOf(live)];
+  const lead = live.find((region) => servingIn(region).length > 0);
+  if (!lead) return [...stored];
   const hasServed = (id: string): boolean =>
-    id === serving.release.id ||
-    revisionsOf(live).some(({ origin, release }) => origin?.previous === id && release.id !== id);
-
-  // Oldest first. With no record at all, that is everything that the runtime has.
-  const lead = live.find(({ revisions }) => revisions.includes(serving)) ?? live[0];
-  const newest = Math.max(0, ...stored.flatMap(({ time }) => (time ? Date.parse(time) : [])));
-  const unrecorded = revisionsOf(lead ? [lead] : [])
-    .filter(({ origin }) => origin && (stored.length === 0 || origin.direct))
-    .filter(
-      ({ origin, release }) => Date.parse(origin?.time ?? '') > newest || !stored.some(({ id }) => id === release.id),
-    )
-    .filter(({ origin }) => stored.length < REMEMBERED || Date.parse(origin?.time ?? '') > newest)
-    .reverse();
+    id === serving?.release.id || all.some(({ origin, release }) => origin?.previous === id && release.id !== id);
 
   let history = [...stored];
-  for (const revision of unrecorded) {
-    const { previous } = revision.origin ?? {};
+  for (const revision of unrecordedIn(lead, stored)) {
     // Its origin says what served when it was made, and so whether somebody had gone back before that.
-    const before = revisionsOf(live).find(({ release }) => release.id === previous);
-    if (before) history = servedAgain(history, before);
-    const served = hasServed(revision.release.id) && !revision.problem;
-    history = withEntry(history, entryFor(revision, served || lineage.includes(revision) ? 'passed' : 'failed'));
+    const before = all.find(
+      ({ release, created }) =>
+        release.id === revision.origin?.previous && Date.parse(created) < Date.parse(revision.created),
+    );
+    if (before) history = servedAgain(history, before, live);
+    // The newest revision's rollout may be what splits the traffic, and has no result yet.
+    if (!serving && revision === lead.revisions[0] && revision.name in lead.traffic) continue;
+    const result = hasServed(revision.release.id) && !revision.problem ? 'passed' : 'failed';
+    history = withEntry(history, entryFor(revision, result));
   }
-  return servedAgain(history, serving);
-}
-
-/** The history in which this revision's release is the last that passed. */
-function servedAgain(history: History, revision: ReleaseRevision): HistoryEntry[] {
-  const passed = lastPassed(history);
-  if (passed?.id === revision.release.id) return [...history];
-  const isOlder =
-    Date.parse(revision.created) < Date.parse(passed?.time ?? '') ||
-    history.some((entry) => isEntryOf(entry, revision.release) && entry.result === 'passed');
-  const known = history.find((entry) => isEntryOf(entry, revision.release));
-  const entry = { ...entryFor(revision, 'passed'), image: known?.image ?? revision.release.image };
-  // Nothing tells when a person moved the traffic, or who did.
-  return withEntry(
-    history,
-    passed && isOlder ? { ...entry, time: undefined, by: undefined, rollback: true, direct: true } : entry,
-  );
+  return serving ? servedAgain(history, serving, live) : history;
 }

@@ -22,11 +22,11 @@ export async function releaseImage(
   releaser: Releaser,
   live: readonly LiveRegion[],
   wanted: WantedImage,
-  atOnce = false,
+  rollback = false,
 ): Promise<ReleaseRevision> {
   const { runtime, checks, checkOptions } = releaser;
   const regions = live.filter((region) => servingIn(region).length > 0);
-  if (live.some(({ traffic }) => Object.keys(traffic).length > 1) || (isSplit(live) && !atOnce))
+  if (live.some(({ traffic }) => Object.keys(traffic).length > 1) || (isSplit(live) && !rollback))
     throw new BlockedError(splitProblem(runtime, live));
   if (regions.length === 0)
     throw new BlockedError(
@@ -44,7 +44,7 @@ export async function releaseImage(
   const origins = Object.fromEntries(
     await mapConcurrently(regions, async (region) => {
       const [from] = servingIn(region);
-      const origin = { ...releaser.origin, image: wanted.image, digest, time, previous: from?.release.id };
+      const origin = { ...releaser.origin, image: wanted.image, digest, time, previous: from?.release.id, rollback };
       if (from?.release.digest === digest) return [];
       releaser.progress(`Making a revision in ${region.region}`);
       await runtime.copyRevision(region.region, from?.name ?? '', origin);
@@ -53,7 +53,7 @@ export async function releaseImage(
   );
   const changed = regions.filter(({ region }) => region in origins);
   const options = { ...checkOptions, env: { ...checkOptions.env, RUNWAY_IMAGE: wanted.image } };
-  return rollOut(releaser, { runtime, before: changed, origins, checks, checkOptions: options, atOnce });
+  return rollOut(releaser, { runtime, before: changed, origins, checks, checkOptions: options, atOnce: rollback });
 }
 
 export interface RolledBack {

@@ -2,10 +2,10 @@ import { digestOf } from '../fleet/image';
 import { mapConcurrently } from '../support/concurrency';
 import { BlockedError, messageOf, RunwayError } from '../support/errors';
 import { indent } from '../support/text';
-import { lastPassed, withdrawal, type History } from './history';
+import { lastPassed, passedBefore, withdrawal, type History } from './history';
 import type { Actor } from './rollout';
-import type { LiveRegion, Runtime } from './runtime';
-import { isSplit, lineageOf, revisionsOf, servingIn, servingRevision, type ReleaseRevision } from './serving';
+import type { LiveRegion, Release, Runtime } from './runtime';
+import { isSplit, revisionsOf, servingIn, servingRevision, type ReleaseRevision } from './serving';
 
 /* Going back to an earlier release, whole, by moving traffic. */
 
@@ -53,6 +53,16 @@ function endOfSplit({ live, history, command }: RollbackFacts): RollbackChoice {
   );
 }
 
+/** The record of reconciler 1.1.0 has only images, and a revision may have been deleted. */
+function previousRelease(serving: ReleaseRevision, { live, history }: RollbackFacts): RollbackChoice | undefined {
+  for (const { id, image, digest } of passedBefore(history)) {
+    const revision = revisionsOf(live).find(({ release, problem }) => release.id === id && !problem);
+    if (revision) return { kind: 'release', revision };
+    if (digest !== serving.release.digest) return { kind: 'image', image, digest };
+  }
+  return undefined;
+}
+
 /** Where a rollback goes. Without `to` it goes back once, however often it is run and by however many people. */
 export function chooseRollback(to: string | undefined, facts: RollbackFacts): RollbackChoice {
   const { live, history, command } = facts;
@@ -61,19 +71,12 @@ export function chooseRollback(to: string | undefined, facts: RollbackFacts): Ro
   const serving = servingRevision(live);
   if (!serving) throw new BlockedError('No release serves yet, so there is nothing to roll back.');
 
-  const earlier = lineageOf(serving, live)
-    .slice(1)
-    .find(({ release }) => !withdrawal(history, release));
-  // Revisions of reconciler 1.1.0 do not say what came before them, but its record has the images.
-  const image = history.find(({ result, digest }) => result === 'passed' && digest !== serving.release.digest);
-  const previous: RollbackChoice | undefined = earlier
-    ? { kind: 'release', revision: earlier }
-    : image && { kind: 'image', image: image.image, digest: image.digest };
+  if (lastPassed(history)?.rollback) return { kind: 'serves', revision: serving };
 
+  const previous = previousRelease(serving, facts);
   const [newest] = live.find(({ revisions }) => revisions.includes(serving))?.revisions ?? [];
   if (newest?.release && newest.release.id !== serving.release.id) {
-    if (lastPassed(history)?.rollback) return { kind: 'serves', revision: serving };
-    const further = earlier?.release.id ?? image?.image;
+    const further = previous?.kind === 'image' ? previous.image : previous?.revision.release.id;
     throw new BlockedError(
       `Nothing was changed: the latest release, of ${newest.release.image}, has no traffic. It failed, or was rolled back ` +
         `already. ${serving.release.image} serves.${further ? ` To go back from that too, run \`${command} --to ${further}\`.` : ''}`,
@@ -82,6 +85,18 @@ export function chooseRollback(to: string | undefined, facts: RollbackFacts): Ro
   if (previous) return previous;
   throw new BlockedError(
     `No release is known to have served before ${serving.release.image}. To choose an image or a revision yourself, run \`${command} --to IMAGE\`.`,
+  );
+}
+
+/** Refuses a release that has lost its image, or a secret's version, in one of these regions. */
+export async function requireIntact(runtime: Runtime, regions: readonly LiveRegion[], release: Release): Promise<void> {
+  const having = regions.filter(({ revisions }) => revisions.some((each) => each.release?.id === release.id));
+  const missing = new Set((await mapConcurrently(having, ({ region }) => runtime.findMissing(region, release))).flat());
+  if (missing.size === 0) return;
+  throw new BlockedError(
+    `Nothing was changed, because release ${release.id} of ${release.image} could not start again:\n` +
+      `${indent([...missing].join('\n'))}\n` +
+      'Restore that, or release its image with the settings and secrets of today: `runway release --image`.',
   );
 }
 
@@ -101,14 +116,7 @@ export async function moveBack(
     );
     return revision ? { ...region, to: revision.name } : [];
   });
-  const missing = await mapConcurrently(moves, ({ region }) => runtime.findMissing(region, release));
-  if (missing.flat().length > 0) {
-    throw new BlockedError(
-      `Nothing was changed, because release ${release.id} of ${release.image} could not start again:\n` +
-        `${indent([...new Set(missing.flat())].join('\n'))}\n` +
-        'Restore that, or release its image with the settings and secrets of today: `runway release --image`.',
-    );
-  }
+  await requireIntact(runtime, moves, release);
   // Every region is tried, whatever happens in the others.
   const problems = await Promise.all(
     moves.map(({ region, traffic, to }) =>

@@ -1,7 +1,7 @@
 import { indent } from '../support/text';
 import type { LiveRegion, Release, Revision, Runtime } from './runtime';
 
-/* What a runtime's answer means: which release serves, and which served before it. */
+/* What a runtime's answer means: which release serves, if only one does. */
 
 export interface ReleaseRevision extends Revision {
   readonly release: Release;
@@ -30,17 +30,6 @@ export function isSplit(live: readonly LiveRegion[]): boolean {
 /** The release that takes all requests. A region that is new, and still runs the placeholder, does not count. */
 export function servingRevision(live: readonly LiveRegion[]): ReleaseRevision | undefined {
   return isSplit(live) ? undefined : live.flatMap(servingIn)[0];
-}
-
-/** A revision, and then one of each release that served before it, as far as their origins tell. */
-export function lineageOf(revision: ReleaseRevision, live: readonly LiveRegion[]): ReleaseRevision[] {
-  const own = live.find(({ revisions }) => revisions.includes(revision))?.revisions.filter(isRelease) ?? [];
-  const older = own.slice(own.indexOf(revision) + 1).filter(({ problem }) => !problem);
-  const candidates = older.filter(({ release }) => release.id === revision.origin?.previous);
-  // A revision that was made while its own release served adds nothing to what the first one says.
-  const previous = candidates.find(({ origin, release }) => origin?.previous !== release.id) ?? candidates[0];
-  const rest = previous ? lineageOf(previous, live) : [];
-  return [revision, ...rest.filter(({ release }) => release.id !== revision.release.id)];
 }
 
 /** The inventory's keys in which two releases differ. */
