@@ -25,7 +25,7 @@ async function deployments(keys: object = {}, names = ['web']) {
 }
 
 describe.each([
-  ['the present reconciler', false],
+  ['reconciler 1.1.0', false],
   ['reconciler 1.0.0', true],
 ])('with the record of %s', (_, legacy) => {
   it('shows the image, the pins, the result, the time and the pipeline, and nothing else of the state', async () => {
@@ -60,12 +60,12 @@ describe.each([
     expect((await deployments()).production.result).toBe('deploying');
   });
 
-  it('mentions a later job that failed before it applied anything', async () => {
+  it('counts a later job that failed before it applied anything', async () => {
     const project = seedReleases(sandbox, ['web:1'], { legacy });
     addJob(project.addPipeline('failed'), 'failed');
     const [passed, failed] = project.pipelines.map(({ id }) => ({ id }));
     const { production, text } = await deployments();
-    expect(production).toMatchObject({ result: 'passed', pipeline: passed, failedJob: { pipeline: failed } });
+    expect(production).toMatchObject({ result: 'failed', pipeline: passed, failedJob: { pipeline: failed } });
     expect(text).toContain('applied nothing');
   });
 });

@@ -18,41 +18,45 @@ const rollback = (request: object = {}, keys: object = {}) =>
 const error = (exitCode: number, text: string) => ({ exitCode, message: expect.stringContaining(text) });
 const started = () => sandbox.traffic.count({ method: 'POST', path: /\/pipeline$/ });
 
-describe.each([
-  ['the present reconciler', false],
-  ['reconciler 1.0.0', true],
-])('with the record of %s', (_, legacy) => {
+describe('modules that are pinned to reconciler 1.1.0', () => {
   it.each([
     [['web:1', 'web:2', 'web:bad', 'web:bad2'], 'web:2'],
     [['web:1', 'web:2', 'web:bad', 'web:3'], 'web:2'],
     [['web:1', 'web:2', 'web:3', 'web:3'], 'web:2'],
   ])('goes from %j to %s, and no further when it is repeated', async (images, image) => {
-    const project = seedReleases(sandbox, images, { legacy });
+    const project = seedReleases(sandbox, images);
     expect(await rollback()).toMatchObject({ changed: true, image, previousImage: images.at(-1) });
     expect(project.pipelines.at(-1)!.inputs).toMatchObject({ environment: 'production', image });
 
     const again = await rollback();
     expect(again).toMatchObject({ changed: false, image });
     expect(renderText(rollbackLayout(again))).toMatch(/Nothing was done[^]*--to.*web:1/);
-    expect(await rollback({ to: 'web:1' })).toMatchObject({ changed: true, image: 'web:1' });
+    expect(await rollback({ image: 'web:1' })).toMatchObject({ changed: true, image: 'web:1' });
     expect([started(), context.warn.mock.calls]).toEqual([2, []]);
   });
 
   it.each([[[]], [['web:1']], [['web:bad']]])('has nothing to roll back to after %j', async (images) => {
-    seedReleases(sandbox, images, { legacy });
+    seedReleases(sandbox, images);
     await expect(rollback()).rejects.toMatchObject(error(3, '--to IMAGE'));
-    expect(await rollback({ to: 'web:0' })).toMatchObject({ changed: true, image: 'web:0' });
+    expect(await rollback({ image: 'web:0' })).toMatchObject({ changed: true, image: 'web:0' });
     expect(context.warn).toHaveBeenCalledWith(expect.stringContaining('not among the last images that passed'));
   });
 
   it("deploys the same image again after the rollback's job was killed", async () => {
-    const project = seedReleases(sandbox, ['web:1', 'web:2', 'web:3'], { legacy });
+    const project = seedReleases(sandbox, ['web:1', 'web:2', 'web:3']);
     const { runner } = project;
-    project.runner = (pipeline) => deployJob(pipeline, { legacy, killed: true });
+    project.runner = (pipeline) => deployJob(pipeline, { killed: true });
     await expect(rollback()).rejects.toMatchObject(error(1, 'production has web:2, with the result "interrupted"'));
     project.runner = runner;
     expect(await rollback()).toMatchObject({ changed: true, image: 'web:2' });
   });
+});
+
+it('takes --to once the only record is that of reconciler 1.0.0, which lists no earlier image', async () => {
+  const project = seedReleases(sandbox, ['web:1', 'web:2'], { legacy: true });
+  project.runner = (pipeline) => deployJob(pipeline);
+  await expect(rollback()).rejects.toMatchObject(error(3, '--to IMAGE'));
+  expect(await rollback({ image: 'web:1' })).toMatchObject({ changed: true, image: 'web:1' });
 });
 
 it('goes back once when two people run it at the same time', async () => {
@@ -76,9 +80,9 @@ it('keeps a good image when the failed release never applied', async () => {
 });
 
 it.each([
-  [{ to: '' }, {}, error(2, 'is not an image')],
-  [{ to: 'last' }, {}, error(2, 'is not an image')],
-  [{ to: "web:1'; id" }, {}, error(2, 'is not an image')],
+  [{ image: '' }, {}, error(2, 'is not an image')],
+  [{ image: 'last' }, {}, error(2, 'is not an image')],
+  [{ image: "web:1'; id" }, {}, error(2, 'is not an image')],
   [{ environment: 'prodution' }, {}, error(2, 'Did you mean "production"?')],
   [{}, { modules: {} }, error(2, 'revert it in the inventory')],
   [{}, { modules: undefined, pipeline: 'external' }, error(2, 'its own pipeline')],
@@ -97,7 +101,7 @@ it('stops at a change lock, unless it is told to override it', async () => {
 });
 
 it('passes only the inputs that the CI file declares', async () => {
-  const project = seedReleases(sandbox, ['web:1', 'web:bad'], { legacy: true });
+  const project = seedReleases(sandbox, ['web:1', 'web:bad']);
   project.commit({ '.gitlab-ci.yml': 'stages: [test]' });
   await expect(rollback()).rejects.toMatchObject(error(1, 'Run `runway deploy`'));
   project.commit({ '.gitlab-ci.yml': 'spec: { inputs: { environment: {}, image: {} } }\n---\nstages: [test]' });
@@ -116,9 +120,9 @@ it('runs on the source before a move begins, and refuses while the move is under
   seedProject(sandbox, 'ops', { names: 'canonical' });
   expect(await rollback({}, TO_OPS)).toMatchObject({ changed: true });
   source.state('production').lockAs(source.gitlab.deployer.user, 'runway-fence:web');
-  await expect(rollback({ to: 'web:0' }, TO_OPS)).rejects.toMatchObject(error(3, 'finish or abort the move'));
+  await expect(rollback({ image: 'web:0' }, TO_OPS)).rejects.toMatchObject(error(3, 'finish or abort the move'));
   source.setVariable('RUNWAY_CI_DEPLOY_ENV', 'ops');
-  await expect(rollback({ to: 'web:0' }, TO_OPS)).rejects.toMatchObject(error(3, 'No project of web deploys now'));
+  await expect(rollback({ image: 'web:0' }, TO_OPS)).rejects.toMatchObject(error(3, 'No project of web deploys now'));
   expect(started()).toBe(1);
 });
 

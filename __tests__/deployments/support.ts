@@ -1,6 +1,6 @@
-import { manifestOf } from '../../lib/generated/environment-file';
+import { environmentFile } from '../../lib/generated/environment-file';
 import { pipelineFile } from '../../lib/generated/pipeline-file';
-import { failedRecord, passedRecord, recordText, startedRecord } from '../../lib/reconcile/record';
+import { recordText } from '../../lib/reconcile/record';
 import { stateFacts } from '../../lib/reconcile/state';
 import type { SandboxPipeline } from '../../sandbox/gitlab/pipeline';
 import type { SandboxProject } from '../../sandbox/gitlab/project';
@@ -11,9 +11,11 @@ import { fleetOf } from '../support/inventory';
 
 const modules = { app: db('v1.2.0', { inputs: { image: { $runway: 'image' } } }) };
 
-/** `web` takes an image, and has these keys. `api` stays on canonical. */
+/** `web` takes an image, is pinned to reconciler 1.1.0, and has these keys. `api` stays on canonical. */
 export const fleetWith = (keys: object = {}) =>
-  fleetOf({ inventory: [{ name: 'api', project_id: 5, modules }, web({ modules, ...keys })] });
+  fleetOf({
+    inventory: [{ name: 'api', project_id: 5, modules }, web({ modules, reconciler: { version: '1.1.0' }, ...keys })],
+  });
 const workload = fleetWith().workloads[1]!;
 
 /** The keys of the record that reconciler 1.0.0 writes. */
@@ -28,29 +30,35 @@ export function storeRecord(project: SandboxProject, record: any) {
 export const recordIn = (project: SandboxProject) =>
   stateFacts(project.states.get('production')?.latest?.bytes, 'production').record;
 
-/** Leaves what production's deploy job leaves, by the reconciler's own functions. An image named `bad` fails its check. */
+/**
+ * Leaves what production's deploy job leaves with reconciler 1.1.0, or with `legacy`, 1.0.0. An image named `bad` fails its
+ * check. __tests__/releases/ runs the present reconciler.
+ */
 export function deployJob(pipeline: SandboxPipeline, { legacy = false, killed = false } = {}) {
   const { project, id, url, inputs } = pipeline;
-  const manifest = manifestOf(workload, workload.environments[1]!, project.gitlab.name);
   const image = inputs.image as string;
-  const request = {
-    pipeline: { instance: manifest.instance, id, url },
-    time: new Date().toISOString(),
-    file: manifest.revision,
+  const status = killed ? 'deploying' : image.includes('bad') ? 'failed' : 'passed';
+  const previous = recordIn(project);
+  const rollback = inputs.rollback === 'true' || (image === previous?.image ? previous.rollback : undefined);
+  const rolledBack = inputs.rollback === 'true' && image !== previous?.image ? previous?.image : undefined;
+  const kept = (previous?.passedImages ?? []).filter((each) => each !== rolledBack);
+  const record = {
+    format: 1,
+    status,
     image,
-    rollback: inputs.rollback === 'true',
+    reconciler: { version: '1.1.0', passed: [] },
+    modules: { app: { version: 'v1.2.0', passed: [] } },
+    pipeline: { instance: project.gitlab.name, id, url },
+    time: new Date().toISOString(),
+    rollback,
+    passedImages: status === 'passed' ? [...new Set([image, ...kept])] : kept,
   };
-  const store = (record: object) =>
-    storeRecord(
-      project,
-      Object.fromEntries(Object.entries(record).filter(([key]) => !legacy || KEYS_OF_1_0.includes(key))),
-    );
-  const started = startedRecord(manifest, image, recordIn(project), [], request);
-  const status = killed || image.includes('bad') ? 'failed' : 'success';
-  store(started);
-  if (!killed) store(status === 'failed' ? failedRecord(started) : passedRecord(started, manifest));
-  addJob(pipeline, status);
-  return status;
+  storeRecord(
+    project,
+    Object.fromEntries(Object.entries(record).filter(([key]) => !legacy || KEYS_OF_1_0.includes(key))),
+  );
+  addJob(pipeline, status === 'passed' ? 'success' : 'failed');
+  return status === 'passed' ? 'success' : 'failed';
 }
 
 export function addJob(pipeline: SandboxPipeline, status: string) {
@@ -61,7 +69,10 @@ export function addJob(pipeline: SandboxPipeline, status: string) {
 /** The home project of `web`, after a release of each image to production. */
 export function seedReleases(sandbox: Sandbox, images: string[], { instance = 'canonical', legacy = false } = {}) {
   const project = seedProject(sandbox, instance);
-  project.commit({ '.gitlab-ci.yml': pipelineFile(workload, instance) });
+  project.commit({
+    '.gitlab-ci.yml': pipelineFile(workload, instance),
+    'production/main.tf.json': environmentFile(workload, workload.environments[1]!, instance),
+  });
   for (const image of images) deployJob(project.addPipeline('success', { inputs: { image } }), { legacy });
   project.runner = (pipeline) => deployJob(pipeline, { legacy });
   return project;
