@@ -1,0 +1,128 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { accountEmail } from '../../../lib/fleet/accounts';
+import { CHANGE_LOCK_VARIABLE, type Environment, HOME_VARIABLE } from '../../../lib/fleet/fleet';
+import { moveOf } from '../../../lib/fleet/move';
+import { repositoryName, secretId, secretName, serviceId, serviceName } from '../../../lib/fleet/service-names';
+import { environmentFile, environmentFilePath } from '../../../lib/generated/environment-file';
+import { PIPELINE_FILE, pipelineFile } from '../../../lib/generated/pipeline-file';
+import { gitlabClients } from '../../../lib/gitlab/client';
+import { runMoveSteps } from '../../../lib/migration/run';
+import { runProgram } from '../../../lib/support/program';
+import { listen, type Listener } from '../../../sandbox/http';
+import { type Sandbox, startSandbox } from '../../../sandbox/sandbox';
+import { fleetOf } from '../../support/inventory';
+import { ModelRunner } from './runner';
+import { Scenario, type Stage } from './scenario';
+import { ModelCrane, ModelTerraform } from './tools';
+
+/* Import this file before any of the product, which must load with these two mocks. */
+
+jest.mock('../../../lib/support/program', () => ({
+  ...jest.requireActual('../../../lib/support/program'),
+  runProgram: jest.fn(),
+}));
+jest.mock('node:timers/promises', () => ({
+  ...jest.requireActual('node:timers/promises'),
+  setTimeout: async () => {},
+}));
+
+/** The product in the test's own process. It makes by itself what the provisioner would. */
+class InProcessStage implements Stage {
+  readonly checks = [{ url: '/health' }];
+  readonly folder = mkdtempSync(path.join(tmpdir(), 'runway-'));
+  private readonly crane: ModelCrane;
+  private readonly runner: ModelRunner;
+
+  constructor(
+    readonly sandbox: Sandbox,
+    private readonly urls: Listener,
+  ) {
+    this.crane = new ModelCrane(sandbox);
+    this.runner = new ModelRunner(sandbox, this.folder);
+    jest.mocked(runProgram).mockImplementation(async (label, command, options) => {
+      const [program, ...args] = command;
+      if (program === 'crane') return this.crane.run(args);
+      if (program === 'terraform') return new ModelTerraform(sandbox, options).run(args);
+      return jest.requireActual('../../../lib/support/program').runProgram(label, command, options);
+    });
+  }
+
+  get env() {
+    return { ...this.sandbox.env, HOME: this.folder };
+  }
+
+  async push(image: string, behaviour?: string) {
+    return this.crane.push(image, behaviour);
+  }
+
+  async provision(inventory: object) {
+    const { platform, workloads } = fleetOf(inventory);
+    const [web] = workloads;
+    for (const { instance, projectPath, serviceProjectId } of web.placements) {
+      const gitlab = this.sandbox.gitlab(instance);
+      const project = gitlab.findProject(projectPath) ?? gitlab.addProject(projectPath);
+      const files = web.environments.map((each) => [
+        environmentFilePath(each.name),
+        environmentFile(web, each, instance),
+      ]);
+      project.commit({ ...Object.fromEntries(files), [PIPELINE_FILE]: pipelineFile(web, instance) });
+      project.runner = this.runner.run;
+      if (!project.variable(HOME_VARIABLE)) project.setVariable(HOME_VARIABLE, web.migratingFrom ?? web.home);
+      project.setVariable('RUNWAY_SERVICE_PROJECT_ID', String(serviceProjectId));
+      for (const { name, changeLock = '' } of web.environments)
+        project.setVariable(CHANGE_LOCK_VARIABLE, changeLock, { environment_scope: name });
+    }
+    for (const environment of web.environments) this.addService(environment);
+    if (!web.migratingFrom) return;
+    const context = { env: this.env, progress() {} };
+    await runMoveSteps(moveOf(platform, web), { clients: gitlabClients(platform.instances, context), context });
+  }
+
+  async close() {
+    jest.mocked(runProgram).mockReset();
+    rmSync(this.folder, { recursive: true });
+    await Promise.all([this.urls.close(), this.sandbox.stop()]);
+  }
+
+  private addService({ name, googleProject, regions, runtimeAccount, service }: Environment) {
+    if (!service) return;
+    const { google } = this.sandbox;
+    const [id, account] = [serviceId('web', name), accountEmail(runtimeAccount, googleProject)];
+    for (const region of regions) {
+      google.addRepository(repositoryName(googleProject, region, id));
+      const made = google.addService(serviceName(googleProject, region, id), account);
+      // The sandbox's own URLs take a proxy and TLS, which would cost more than the rest of a job.
+      Object.defineProperty(made, 'uri', { value: `${this.urls.address}/${made.name}` });
+    }
+    for (const secret of service.secrets) {
+      const { policy } = google.addSecret(secretName(googleProject, secretId('web', name, secret)));
+      policy.grant('roles/secretmanager.secretAccessor', `serviceAccount:${account}`);
+    }
+  }
+}
+
+/** A scenario of `web` with these keys, provisioned and with no release yet. Close it when done. */
+async function startInProcess(keys: object = {}): Promise<Scenario> {
+  const sandbox = await startSandbox(fleetOf());
+  const urls = await listen((request, response) => {
+    const revision = sandbox.google.services.get(request.url!.slice(1, -'/health'.length))!.route();
+    response.writeHead(revision?.behaviour === 'unhealthy' ? 500 : 200).end();
+  });
+  return new Scenario(new InProcessStage(sandbox, urls), keys).start();
+}
+
+/** Plays the steps in a new scenario, and gives their outcomes. */
+export async function playInProcess(steps: Parameters<Scenario['play']>): Promise<string[]> {
+  const scenario = await startInProcess();
+  await scenario.play(...steps).finally(() => scenario.stage.close());
+  return scenario.story;
+}
+
+/** Gives each test of a file a new scenario, once it asks for one. */
+export function useScenario(): (keys?: object) => Promise<Scenario> {
+  let scenario: Scenario | undefined;
+  afterEach(() => scenario?.stage.close().finally(() => (scenario = undefined)));
+  return async (keys) => (scenario = await startInProcess(keys));
+}

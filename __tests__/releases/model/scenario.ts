@@ -1,0 +1,268 @@
+import { releaseDirectly, rollBackDirectly } from '../../../lib/deployments/direct';
+import { readDeployments } from '../../../lib/deployments/read';
+import { release } from '../../../lib/deployments/release';
+import { rollBack } from '../../../lib/deployments/rollback';
+import type { Fleet } from '../../../lib/fleet/fleet';
+import type { Env } from '../../../lib/support/context';
+import { RunwayError } from '../../../lib/support/errors';
+import type { SandboxPipeline } from '../../../sandbox/gitlab/pipeline';
+import type { Sandbox } from '../../../sandbox/sandbox';
+import { fleetOf } from '../../support/inventory';
+import { inject } from './faults';
+import { type Mover, Oracle } from './oracle';
+import { modeOf, Services } from './services';
+import { ENVIRONMENTS, type HandMove, type Step } from './steps';
+
+/** Where a scenario is played: in the test's process, or through real pipelines. */
+export interface Stage {
+  readonly sandbox: Sandbox;
+  /** A person's variables and folder. */
+  readonly env: Env;
+  readonly folder: string;
+  /** They fail on an unhealthy revision that has traffic. */
+  readonly checks: readonly object[];
+  push(image: string, behaviour?: any): Promise<string>;
+  /** Deploys the fleet, and starts no pipeline. */
+  provision(inventory: object): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** How a step ended: a pipeline's status, or a command's exit code and report. `log` has its jobs' logs and its error. */
+export interface Outcome {
+  readonly status?: string;
+  readonly exitCode?: number;
+  readonly report?: any;
+  readonly log: string;
+}
+
+const PROJECT = 'platform/runway/deployments/web';
+
+/** Plays steps, and has the oracle judge each one. */
+export class Scenario {
+  /** Each step so far, with how it ended and what served then. */
+  readonly story: string[] = [];
+  readonly services: Services;
+  /** The inventory's entry. */
+  readonly web: any;
+  fleet!: Fleet;
+  private readonly oracle: Oracle;
+  private directCommand?: Mover;
+  private said: string[] = [];
+
+  constructor(
+    readonly stage: Stage,
+    keys: object = {},
+    readonly sandbox = stage.sandbox,
+  ) {
+    this.services = new Services(sandbox);
+    this.oracle = new Oracle(sandbox, this.services, () => this.jobs);
+    this.web = {
+      ...{ name: 'web', project_id: 101, project_ids: { ops: 7 }, reconciler: { version: '2.0.0' } },
+      regions: ['us-east1', 'europe-west1'],
+      service: { public: true, secrets: ['API_KEY'], deployment: { rollout_traffic_percentages: [25, 100] } },
+      checks: stage.checks,
+      environments: { staging: {}, production: {} },
+      ...keys,
+    };
+  }
+
+  async start(): Promise<this> {
+    await this.provision();
+    for (const secret of this.sandbox.google.secrets.values()) secret.addVersion('value');
+    this.sandbox.traffic.after(() => {
+      for (const revision of [...this.sandbox.google.services.values()].flatMap(({ revisions }) => revisions))
+        if (modeOf(revision) === 'broken') revision.behaviour = 'unhealthy';
+      this.oracle.watchTraffic(this.directCommand);
+    });
+    // A command that waits for its pipeline gets one answer, once that has ended. Somebody gives it any approval.
+    this.sandbox.traffic.before(async ({ path }) => {
+      const pipeline = await this.pipelines.find(({ id }) => path.endsWith(`/pipelines/${id}`))?.settled();
+      if (pipeline?.status === 'manual') await pipeline.play(`deploy:${pipeline.inputs.environment}`);
+      return undefined;
+    });
+    return this;
+  }
+
+  get home() {
+    return this.sandbox.gitlab(this.fleet.workloads[0].home).project(PROJECT);
+  }
+
+  get context() {
+    const say = (line: string) => void this.said.push(line);
+    return { env: this.stage.env, cwd: this.stage.folder, progress: say, warn: say };
+  }
+
+  image(tag: string): string {
+    return `${this.sandbox.gitlab('canonical').project(101).imagePrefix}:${tag}`;
+  }
+
+  serves(environment = 'production'): string {
+    return this.services.describe(environment);
+  }
+
+  /** Everything that got traffic while the steps were played, in production. */
+  async trafficDuring(...steps: (Step | Step[])[]): Promise<Outcome & { releases: string[] }> {
+    const { trafficLog, services } = this.sandbox.google;
+    const before = trafficLog.length;
+    const outcome = await this.play(...steps);
+    const changes = trafficLog.slice(before).filter(({ service }) => service.includes('/runway-production/'));
+    const releases = changes.flatMap(({ service, serving }) =>
+      Object.keys(serving).map((id) => this.services.releaseOf(services.get(service)!.findRevision(id)!) ?? 'nothing'),
+    );
+    return { ...outcome, releases: [...new Set(releases)] };
+  }
+
+  /** Gives the last step's outcome. It throws, with the whole story, at the first step that breaks a rule. */
+  async play(...steps: (Step | Step[])[]): Promise<Outcome> {
+    let outcome!: Outcome;
+    for (const step of steps.flat()) {
+      outcome = await this.playStep(step);
+      // A new image in the team's registry changes nothing that could be judged.
+      if (step.kind === 'push') {
+        this.story.push(JSON.stringify(step));
+        continue;
+      }
+      this.oracle.judgePassedJobs(step.fault?.kind === 'hand');
+      const { deployments } = await readDeployments(this.fleet, { names: ['web'] }, this.context);
+      for (const row of deployments) this.oracle.judgeReport(row);
+
+      const serving = ENVIRONMENTS.map((name, index) => `${this.serves(name)} (${deployments[index].result})`);
+      this.story.push(
+        `${JSON.stringify(step)}: ${outcome.status ?? outcome.exitCode ?? 'done'}; ${serving.join(', ')}`,
+      );
+      const violations = [
+        ...new Set(this.oracle.violations),
+        ...this.sandbox.traffic.errors.splice(0).map((error: any) => error.stack),
+      ];
+      if (violations.length > 0) throw new Error([...violations, '', ...this.story, '', outcome.log].join('\n'));
+    }
+    return outcome;
+  }
+
+  private get pipelines(): SandboxPipeline[] {
+    return [...this.sandbox.instances.values()].flatMap((gitlab) => gitlab.findProject(PROJECT)?.pipelines ?? []);
+  }
+
+  private get jobs() {
+    return this.pipelines.flatMap((pipeline) => pipeline.jobs.map((job) => ({ pipeline, job })));
+  }
+
+  private async playStep(step: Step): Promise<Outcome> {
+    const { environment = 'production', fault } = step;
+    const ended = new Set(this.jobs.filter(({ job }) => job.log).map(({ job }) => job.id));
+    this.said = [];
+    const start = await this.prepare(step, environment);
+    const endFault = fault && inject(this.sandbox, fault, (move) => this.moveByHand(environment, move));
+    const result = await start?.();
+    await Promise.all(this.pipelines.map((pipeline) => pipeline.settled()));
+    endFault?.();
+    // Cloud Run finishes what a killed process asked for, and a person frees its lock.
+    this.sandbox.google.settle();
+    this.oracle.watchTraffic(this.directCommand);
+    this.directCommand = undefined;
+    if (fault) for (const state of this.home.states.values()) state.lock = undefined;
+
+    const logs = this.jobs.filter(({ job }) => !ended.has(job.id)).map(({ job }) => job.log);
+    const { status, exitCode, report } = result ?? {};
+    return { status, exitCode, report, log: [...logs, ...this.said].join('\n') };
+  }
+
+  /** Does the part of a step that no fault strikes, and gives the rest. */
+  private async prepare(step: Step, environment: string): Promise<(() => Promise<any>) | undefined> {
+    const settings = this.web.environments[environment];
+    const secrets = [...this.sandbox.google.secrets.values()].filter(({ project }) => project.id.endsWith(environment));
+    switch (step.kind) {
+      case 'push': {
+        const image = this.image(step.tag);
+        return void this.services.builds.set(await this.stage.push(image, step.behaviour), {
+          build: step.build,
+          image,
+        });
+      }
+      case 'trigger': {
+        const from = this.web.deploy_in_ops ? '7' : '101';
+        const inputs = { image: this.image(step.tag), service_project_id: from, environment: step.environment ?? '' };
+        return () => this.home.runPipeline({ source: 'pipeline', inputs });
+      }
+      case 'setting':
+        for (const name of step.environment ? [environment] : ENVIRONMENTS) {
+          const own = this.web.environments[name];
+          own.service = { ...own.service, env: step.mode ? { MODE: step.mode } : undefined };
+        }
+        return this.merge();
+      case 'new secret':
+        settings.service = { ...settings.service, secrets: ['API_KEY', 'DB_PASSWORD'] };
+        return this.merge();
+      case 'secret version':
+        return void secrets.forEach((secret) => secret.addVersion('value'));
+      case 'disable secret':
+        return void secrets.forEach(({ versions }) => Object.assign(versions.at(-1) ?? {}, { state: 'DISABLED' }));
+      case 'approval':
+        settings.approval = !settings.approval;
+        return void (await this.provision());
+      case 'change lock':
+        settings.change_lock = settings.change_lock ? undefined : 'Sale';
+        return void (await this.provision());
+      case 'move':
+        Object.assign(this.web, { deploy_in_ops: true, migrating_from: 'canonical' });
+        return void (await this.provision());
+      case 'hand':
+        return void this.moveByHand(environment, step);
+      case 'approve':
+      case 'retry':
+        return () => this.playJob(step, environment);
+      case 'rollback': {
+        const to =
+          step.to === undefined ? step.id : (this.services.find(environment, step.to)?.id ?? this.image(`${step.to}`));
+        const run = () => this.command(step.direct ? rollBackDirectly : rollBack, step, environment, to);
+        return async () => (await Promise.all(step.twice ? [run(), run()] : [run()])).at(-1);
+      }
+      case 'release':
+        return () =>
+          this.command(step.direct ? releaseDirectly : release, step, environment, step.tag && this.image(step.tag));
+    }
+  }
+
+  async provision(): Promise<void> {
+    const inventory = { inventory: [this.web] };
+    this.fleet = fleetOf(inventory);
+    await this.stage.provision(inventory);
+  }
+
+  /** Deploys the inventory, and gives the start of the pipeline for the files that have changed. */
+  private async merge() {
+    const before = this.home.repository.resolve('main');
+    await this.provision();
+    return () => this.home.runPipeline({ source: 'push', before });
+  }
+
+  private moveByHand(environment: string, move: HandMove): void {
+    this.sandbox.google.settle();
+    this.oracle.watchTraffic(this.directCommand);
+    this.services.moveByHand(environment, move);
+    this.oracle.watchTraffic({ byHand: true });
+  }
+
+  private async playJob({ kind, job: index = 0, plan }: Step & { kind: 'approve' | 'retry' }, environment: string) {
+    const statuses = kind === 'approve' ? ['manual'] : ['failed', 'success'];
+    const name = `deploy:${environment}`;
+    const found = this.jobs.filter(({ job }) => job.name === name && statuses.includes(job.status)).reverse();
+    const { pipeline, job } = found[index % found.length] ?? {};
+    if (plan && job?.manual) await pipeline.play(`plan:${environment}`);
+    return pipeline?.play(name);
+  }
+
+  private async command(run: typeof release, { direct, overrideChangeLock }: any, environment: string, image?: string) {
+    if (direct) this.directCommand = { named: image };
+    try {
+      return {
+        exitCode: 0,
+        report: await run(this.fleet, { workload: 'web', environment, image, overrideChangeLock }, this.context),
+      };
+    } catch (error) {
+      if (!(error instanceof RunwayError)) throw error;
+      this.said.push(error.message);
+      return { exitCode: error.exitCode };
+    }
+  }
+}

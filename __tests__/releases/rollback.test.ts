@@ -1,0 +1,87 @@
+import { useScenario } from './model/in-process';
+import { rollback, setting, ship, type Step } from './model/steps';
+
+/* Rolling a service back. The oracle of the model judges every step too. */
+
+const start = useScenario();
+const refusal = (text: string) => ({ exitCode: 3, releases: [], log: expect.stringContaining(text) });
+
+describe.each([
+  ['through a pipeline', false],
+  ['with --direct', true],
+])('a rollback %s', (_, direct) => {
+  const BACK = rollback({ direct });
+
+  it('goes to the build before, though that had the same tag, and no further when it is repeated', async () => {
+    const web = await start();
+    await web.play(ship('A', { tag: '0.1' }), ship('B', { tag: 'main' }), ship('C', { tag: 'main' }));
+    expect(await web.trafficDuring(BACK)).toMatchObject({ releases: ['B'], report: { changed: true } });
+    expect((await web.trafficDuring(BACK)).releases).toEqual([]);
+    expect((await web.trafficDuring(rollback({ direct, to: 'A' }))).releases).toEqual(['A']);
+  });
+
+  it('takes along no setting that staging or a change lock refused, and is not stopped by an empty secret', async () => {
+    const web = await start();
+    await web.play(ship('A', { environment: undefined }), ship('B'));
+    expect(await web.play(setting('broken', { environment: undefined }))).toMatchObject({ status: 'failed' });
+    await web.play({ kind: 'change lock' }, setting('fast'), { kind: 'new secret' });
+    expect(await web.trafficDuring(BACK)).toMatchObject(refusal('--override-change-lock'));
+    const overriding = rollback({ direct, overrideChangeLock: true });
+    expect(await web.trafficDuring(overriding)).toMatchObject({ exitCode: 0, releases: ['A'] });
+  });
+
+  it('gives no traffic to a setting that failed at 25%, and says how to go back from what serves', async () => {
+    const web = await start();
+    const { log } = await web.play(ship('A'), ship('B'), setting('broken'));
+    expect(log).toContain('failed its checks at 25%');
+    const refused = await web.trafficDuring(BACK);
+    expect(refused).toMatchObject(refusal('has no traffic'));
+    const [, id] = /--to (\w+)`/.exec(refused.log)!;
+    expect(await web.trafficDuring(rollback({ direct, id }))).toMatchObject({ exitCode: 0, releases: ['A'] });
+  });
+
+  it('undoes a bad setting or secret value that passed its checks, and no job brings that back', async () => {
+    const web = await start();
+    await web.play(ship('A'), ship('B'), setting('slow'));
+    expect(await web.trafficDuring(BACK)).toMatchObject({ releases: ['B'], report: { reverts: ['env.MODE'] } });
+    const again = await web.trafficDuring({ kind: 'release' });
+    expect(again).toMatchObject({ exitCode: 1, releases: [], log: expect.stringContaining('revert its settings') });
+
+    await web.play(setting(), { kind: 'secret version' }, { kind: 'release' });
+    expect(web.serves()).toBe('B#2');
+    expect(await web.trafficDuring(BACK)).toMatchObject({ exitCode: 0, releases: ['B'] });
+  });
+
+  it('refuses a release whose secret version or image is gone', async () => {
+    const web = await start();
+    await web.play(ship('A'), { kind: 'disable secret' }, { kind: 'secret version' }, ship('B'));
+    // In the last region, so that the first must wait for it.
+    const repository = [...web.sandbox.google.repositories.values()].at(-1)!;
+    repository.images.shift();
+    const { exitCode, releases, log } = await web.trafficDuring(BACK);
+    expect([exitCode, releases]).toEqual([3, []]);
+    expect(log).toMatch(/Version 1 of the secret API_KEY is disabled[^]*image is no longer in europe-west1/);
+  });
+
+  it('goes back once when two people run it at the same time', async () => {
+    const web = await start();
+    await web.play(ship('A'), ship('B'), ship('C'));
+    expect(await web.trafficDuring(rollback({ direct, twice: true }))).toMatchObject({ exitCode: 0, releases: ['B'] });
+  });
+
+  it('finishes one that was killed, and ends the rollout of a job that was killed', async () => {
+    const web = await start();
+    const killedAt = (at: number) => ({ fault: { kind: 'kill', of: 'moves', at } });
+    await web.play(ship('A'), ship('B'), ship('C', killedAt(2)));
+    expect(web.serves()).toBe('B=75 C=25');
+    expect(await web.trafficDuring(BACK)).toMatchObject({ exitCode: 0, releases: ['B'] });
+    await web.play(ship('D'), { kind: 'hand', to: 'B', oneRegion: true } as Step);
+    expect(await web.trafficDuring(BACK)).toMatchObject({ exitCode: 0, releases: ['B'] });
+  });
+});
+
+it('does not go back again when its job is retried after a later change', async () => {
+  const web = await start();
+  await web.play(ship('A'), ship('B'), rollback(), setting('fast'));
+  expect(await web.trafficDuring({ kind: 'retry', job: 1 })).toMatchObject({ releases: [] });
+});
