@@ -17,7 +17,8 @@ function googleCredentials(): Credentials {
   return (credentials ??= throwawayCertificate(GOOGLE_HOSTS));
 }
 
-function credentialsFor(host: string): Credentials {
+/** A certificate for a host, which whoever trusts `proxyCertificate` accepts. */
+export function credentialsFor(host: string): Credentials {
   if (GOOGLE_HOSTS.includes(host)) return googleCredentials();
   const made = otherHosts.get(host) ?? certificateFor(host, googleCredentials());
   otherHosts.set(host, made);

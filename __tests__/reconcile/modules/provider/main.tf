@@ -1,0 +1,6 @@
+# Allows every version of the provider.
+terraform {
+  required_providers {
+    google = { source = "hashicorp/google" }
+  }
+}
