@@ -2,9 +2,12 @@ import { cpSync, readFileSync, rmSync } from 'node:fs';
 import execa from 'execa';
 import { accountEmail } from '../../lib/fleet/accounts';
 import { secretId, secretName, serviceId, serviceName } from '../../lib/fleet/service-names';
+import { environmentFile } from '../../lib/generated/environment-file';
 import { reconcilerEmail } from '../../lib/generated/grants';
 import { templatePath } from '../../lib/support/package';
-import { moduleRepository, stateIn } from '../reconcile/repository';
+import { REVISION } from '../../sandbox/google/run/settings';
+import { appIn, moduleRepository, stateIn } from '../reconcile/repository';
+import { fleetOf } from '../support/inventory';
 import { createWorld, type World } from '../support/world';
 
 /* A Cloud Run service's life, from its first release to its removal. Each test goes on from the one before. */
@@ -26,14 +29,16 @@ const staging: any = {
     vpc_access: { network: 'shared' },
     deployment: { rollout_traffic_percentages: [25, 100] },
   },
-  modules: { app: pin('app', { settings: { url: { $output: `service.urls["${US}"]` } } }) },
+  modules: {
+    app: pin('app', { settings: { image: { $runway: 'image' }, url: { $output: `service.urls["${US}"]` } } }),
+  },
   checks: [{ command: ['sh', '-c', SMOKE_TEST] }],
 };
 const web: any = {
   name: 'web',
   project_id: 101,
   project_ids: { ops: 7 },
-  reconciler: { version: '1.1.0' },
+  reconciler: { version: '2.0.0' },
   regions: [US],
   service: {},
   environments: { staging },
@@ -156,16 +161,28 @@ describe('a workload with a service', () => {
 
   it('moves 25% in both regions, and then 100%, with the checks after each step', async () => {
     await push('2');
+    const service = serviceIn(US);
+    const tagged = { type: REVISION, revision: service.revisions.at(-1)!.id, percent: 0, tag: 'by-hand' };
+    service.trafficStatuses = service.settings.traffic = [...service.settings.traffic, tagged];
     const stdout = await passing('apply', '2');
     expect(trafficChanges()).toEqual(['1=75 2=25', '1=75 2=25', '2=100', '2=100']);
     expect(stdout).toMatch(/Apply complete[^]*Moved 25%[^]*Check passed[^]*Moved 100%[^]*Check passed/);
+    expect(appIn(canonical).settings.image).toBe(`${image('2')}@${digests['2']}`);
   });
 
-  it('returns all traffic when a check fails, and again on a retry that has nothing to apply', async () => {
+  it('has kept the tag that a person gave the earlier revision', () => {
+    const service = serviceIn(US);
+    const tags = service.trafficStatuses.filter(({ tag }) => tag);
+    expect(tags.map(({ tag, revision }) => [tag, service.findRevision(revision)!.digest])).toEqual([
+      ['by-hand', digests['1']],
+    ]);
+  });
+
+  it('returns all traffic when a check fails, and again when a person asks for that image once more', async () => {
     await push('3', 'unhealthy');
-    for (const plan of ['2 to change', 'Apply complete! Resources: 0 added, 0 changed']) {
+    for (let attempt = 0; attempt < 2; attempt++) {
       const { exitCode, stdout, stderr } = await reconcile('apply', '3');
-      expect([exitCode, stdout]).toEqual([1, expect.stringContaining(plan)]);
+      expect([exitCode, stdout]).toEqual([1, expect.stringContaining('Apply complete')]);
       expect(stderr).toMatch(/failed its checks at 25%[^]*All traffic is on the previous revision/);
       expect(trafficChanges()).toEqual(['2=75 3=25', '2=75 3=25', '2=100', '2=100']);
     }
@@ -189,6 +206,8 @@ describe('a workload with a service', () => {
     }
     expect(trafficChanges()).toEqual(['2=100', '2=100']);
     expect(serving()).toEqual(['2=100', '2=100']);
+    const [latest] = JSON.parse(stateIn(canonical).outputs.runway.value).releases;
+    expect(latest).toMatchObject({ digest: digests['4'], result: 'failed' });
   });
 
   it('shows the URLs and the image that serves in runway deployments', async () => {
@@ -206,11 +225,20 @@ describe('a workload with a service', () => {
     expect((await world.runway(['deployments']).ok()).stdout).toMatch(new RegExp(`staging +passed +${image('2')}`));
   });
 
-  it('rolls back in one step, to the digest that ran, although the image has been cleaned up', async () => {
-    world.sandbox.registry.remove(image('1'));
+  it('rolls back in one step, with its modules, to the revision that ran, although the image has been cleaned up', async () => {
+    await world.sandbox.registry.remove(image('1'));
+    const revisions = serviceIn(US).revisions.length;
+    // A pending change of secrets stops neither the traffic nor the modules.
+    const file = canonical.file('staging/main.tf.json');
+    const pending = { ...staging, service: { ...staging.service, secrets: ['OTHER_KEY'] } };
+    const [changed] = fleetOf({ inventory: [{ ...web, environments: { staging: pending } }] }).workloads;
+    canonical.commit({ 'staging/main.tf.json': environmentFile(changed, changed.environments[0], 'canonical') });
     const { stdout } = await world.runway(['rollback', 'web', '--env', 'staging', '--to', image('1')]).ok();
-    expect(stdout).toContain('which passed its checks');
+    canonical.commit({ 'staging/main.tf.json': file });
+    expect(stdout).toContain(image('1'));
     expect(trafficChanges()).toEqual(['1=100', '1=100']);
+    expect(serviceIn(US).revisions).toHaveLength(revisions);
+    expect(appIn(canonical).settings.image).toBe(`${image('1')}@${digests['1']}`);
   });
 
   it("makes a new revision for a secret's new value, which is in no state, plan, log, note or argument", async () => {
