@@ -33,8 +33,9 @@ it('counts a job that stops on an empty secret as failed, also if it is the firs
 
   await web.play({ kind: 'new secret' });
   expect(await read(web)).toMatchObject({ result: 'failed', text: expect.stringContaining('applied nothing') });
+  await web.play({ kind: 'change lock' }, { kind: 'trigger', tag: 'A', environment: 'production' });
   expect(await failedIn(web)).toEqual(['production']);
-  await web.play(fix('B'));
+  await web.play(fix('B', { overrideChangeLock: true }));
   expect([(await read(web)).result, await failedIn(web)]).toEqual(['passed', undefined]);
 });
 

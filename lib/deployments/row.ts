@@ -110,13 +110,14 @@ function resultOf(facts: EnvironmentFacts, history: History): Result {
 /** A job that fails before its apply, as on a module that can't be fetched, leaves no trace in the record. */
 function failedJobOf(facts: EnvironmentFacts): DeploymentRow['failedJob'] {
   const { record, jobs } = facts;
-  const [latest] = jobs;
+  const recorded = record?.pipeline?.instance === facts.instance ? record?.pipeline?.id : undefined;
+  // An older pipeline's job is meant to give way, and so is one that a change lock stops. Neither hides an earlier failure.
+  const gaveWay = ({ status, pipeline: { id } }: DeployJob): boolean =>
+    status === 'failed' &&
+    (id < (recorded ?? 0) || record?.refused?.some(({ pipeline }) => pipeline?.id === id) === true);
+  const latest = jobs.find((job) => !gaveWay(job));
   if (latest?.status !== 'failed' || record?.held) return undefined;
   if (record?.status !== 'passed' && latest === jobBehind(facts)) return undefined;
-  // An older pipeline's job is meant to give way.
-  if (record?.pipeline && record.pipeline.instance === facts.instance && latest.pipeline.id < record.pipeline.id)
-    return undefined;
-  if (record?.refused?.some(({ pipeline }) => pipeline?.id === latest.pipeline.id)) return undefined;
   return { url: latest.url, time: latest.time, pipeline: latest.pipeline };
 }
 
