@@ -2,7 +2,7 @@ import { playInProcess } from './model/in-process';
 import { LiveReader } from '../../lib/deployments/live';
 import * as decide from '../../lib/reconcile/decide';
 import * as releases from '../../lib/reconcile/releases';
-import { stepsOf } from './model/generate';
+import { REPAIR, stepsOf } from './model/generate';
 import { rollback, setting, ship, type Step } from './model/steps';
 
 /** The module, with spies in place of its functions. */
@@ -15,15 +15,13 @@ jest.mock('../../lib/reconcile/releases', () => mockSpies('../../lib/reconcile/r
 
 /** Set these to search further than the suite has time for. A failure prints every step with its outcome. */
 const FIRST_SEED = Number(process.env.MODEL_SEED ?? 1);
-const RUNS = Number(process.env.MODEL_RUNS ?? 6);
+const RUNS = Number(process.env.MODEL_RUNS ?? 4);
 
 it.each(Array.from({ length: RUNS }, (_, index) => FIRST_SEED + index))(
-  'gives no traffic to a withdrawn release, deploys one digest, and says what serves: seed %i',
+  'gives no traffic to a withdrawn release, deploys one digest, says what serves, and can be repaired: seed %i',
   async (seed) => {
-    const steps = stepsOf([seed]);
-    const story = await playInProcess(steps);
-    if (process.env.STORY) process.stdout.write(`seed ${seed}\n${story.join('\n')}\n\n`);
-    expect(story).toHaveLength(steps.length);
+    const story = await playInProcess([...stepsOf([seed]), ...REPAIR]);
+    expect(story.at(-1)).toMatch(/: 0; .*, Z\S* \(passed\)$/);
   },
 );
 

@@ -1,5 +1,5 @@
 import { useScenario } from './model/in-process';
-import { rollback, setting, ship, type Step } from './model/steps';
+import { rollback, setting, ship } from './model/steps';
 
 /* Rolling a service back. The oracle of the model judges every step too. */
 
@@ -52,6 +52,27 @@ describe.each([
     expect(await web.trafficDuring(BACK)).toMatchObject({ exitCode: 0, releases: ['B'] });
   });
 
+  it('goes back again from a release that a person has gone forward to, by hand or by name', async () => {
+    const web = await start();
+    await web.play(ship('A'), ship('B'), ship('C'), BACK);
+    for (const forward of [{ kind: 'hand', to: 'C' } as const, rollback({ direct, to: 'C' })]) {
+      await web.play(forward, { kind: 'release' });
+      expect(await web.trafficDuring(BACK)).toMatchObject({ exitCode: 0, releases: ['B'] });
+    }
+  });
+
+  it('releases an image that has no revision, and stays there when it is repeated', async () => {
+    const web = await start();
+    await web.play(
+      { kind: 'push', tag: 'A', build: 'A' },
+      ship('B'),
+      rollback({ direct, to: 'A' }),
+      BACK,
+      rollback({ direct: !direct }),
+    );
+    expect(web.serves()).toBe('A');
+  });
+
   it('refuses a release whose secret version or image is gone', async () => {
     const web = await start();
     await web.play(ship('A'), { kind: 'disable secret' }, { kind: 'secret version' }, ship('B'));
@@ -69,13 +90,12 @@ describe.each([
     expect(await web.trafficDuring(rollback({ direct, twice: true }))).toMatchObject({ exitCode: 0, releases: ['B'] });
   });
 
-  it('finishes one that was killed, and ends the rollout of a job that was killed', async () => {
+  it('ends the rollout of a job that was killed, and finishes going back in the other regions', async () => {
     const web = await start();
-    const killedAt = (at: number) => ({ fault: { kind: 'kill', of: 'moves', at } });
-    await web.play(ship('A'), ship('B'), ship('C', killedAt(2)));
+    await web.play(ship('A'), ship('B'), ship('C', { fault: { kind: 'kill', of: 'moves', at: 2 } }));
     expect(web.serves()).toBe('B=75 C=25');
     expect(await web.trafficDuring(BACK)).toMatchObject({ exitCode: 0, releases: ['B'] });
-    await web.play(ship('D'), { kind: 'hand', to: 'B', oneRegion: true } as Step);
+    await web.play(ship('D'), { kind: 'hand', to: 'B', oneRegion: true });
     expect(await web.trafficDuring(BACK)).toMatchObject({ exitCode: 0, releases: ['B'] });
   });
 });

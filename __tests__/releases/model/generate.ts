@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { ship, type Step } from './steps';
+import { setting, ship, type Step } from './steps';
 
 const record = (fields: object) => fc.record(fields as any, { noNullPrototype: true });
 const step = (weight: number, kinds: string[], fields = {}) => ({
@@ -13,7 +13,7 @@ const rarely = (arbitrary: fc.Arbitrary<unknown>, times: number) =>
 function roundsOf(rounds: number, withFaults: boolean): fc.Arbitrary<any[]> {
   const yes = fc.constant(true);
   // Faults hide in sequences of steps that concern the same thing, so most steps are for production.
-  const environment = rarely(fc.constant('staging'), 8);
+  const environment = rarely(fc.constant('staging'), 15);
   const oneOrBoth = fc.constantFrom('production', 'production', undefined);
   const tag = fc.constantFrom('main', 'main', 'next');
   const [which, job] = [fc.constantFrom(0, 1, 1, 2), fc.constantFrom(0, 0, 1, 2)];
@@ -29,8 +29,9 @@ function roundsOf(rounds: number, withFaults: boolean): fc.Arbitrary<any[]> {
   const command = { environment, fault, direct: rarely(yes, 2), overrideChangeLock: rarely(yes, 2) };
 
   const always = [
-    step(4, ['ship'], { tag, behaviour, environment: oneOrBoth, fault }),
-    step(2, ['trigger'], { tag, environment: oneOrBoth, fault }),
+    step(3, ['ship'], { tag, behaviour, environment: oneOrBoth, fault }),
+    step(3, ['trigger'], { tag, environment: oneOrBoth, fault }),
+    step(2, ['release'], { environment, fault }),
     step(4, ['rollback'], { ...command, to: rarely(which, 4), twice: rarely(yes, 8) }),
     step(2, ['retry'], { environment, job, fault, plan: rarely(yes, 2) }),
   ];
@@ -39,7 +40,7 @@ function roundsOf(rounds: number, withFaults: boolean): fc.Arbitrary<any[]> {
     [step(3, ['secret version', 'secret version', 'disable secret', 'new secret'], { environment })],
     [step(2, ['approval']), step(4, ['approve'], { job, fault, plan: rarely(yes, 3) }), step(2, ['push'], { tag })],
     [step(2, ['change lock'])],
-    [step(2, ['release'], { ...command, tag: rarely(tag, 2) }), step(3, ['fix'], { ...command, tag, behaviour })],
+    [step(2, ['release'], { ...command, tag }), step(3, ['fix'], { ...command, tag, behaviour })],
     [step(4, ['hand'], { environment, ...move })],
     ...(withFaults ? [[step(1, ['move'])]] : []),
   ];
@@ -49,18 +50,28 @@ function roundsOf(rounds: number, withFaults: boolean): fc.Arbitrary<any[]> {
     .chain((chosen) => fc.array(fc.oneof(...always, ...chosen.flat()), { minLength: rounds, maxLength: rounds }));
 }
 
-/** A first release, and then each seed's steps, which are always the same. Without faults there is no move either. */
-export function stepsOf(seeds: readonly number[], { rounds = 14, withFaults = true } = {}): Step[] {
+/** A release of each tag, and then each seed's steps, which are always the same. Without faults there is no move either. */
+export function stepsOf(seeds: readonly number[], { rounds = 12, withFaults = true } = {}): Step[] {
   const drawn = seeds.flatMap(
     (seed) => fc.sample(roundsOf(rounds, withFaults), { seed, numRuns: 1, unbiased: true })[0],
   );
   let builds = 0;
   const nextBuild = () => String.fromCharCode('A'.charCodeAt(0) + builds++);
-  return [{ kind: 'ship', tag: 'main', environment: 'production' }, ...drawn].flatMap(({ kind, ...rest }) => {
-    if (kind === 'ship') return ship(nextBuild(), { environment: undefined, ...rest });
-    if (kind === 'push') return { kind, build: nextBuild(), ...rest };
-    if (kind !== 'fix') return { kind, ...rest };
-    const [push, trigger] = ship(nextBuild(), rest);
-    return [push, { ...trigger, kind: 'release' }];
-  });
+  return [...['next', 'main'].map((tag) => ({ kind: 'ship', tag, environment: 'production' })), ...drawn].flatMap(
+    ({ kind, ...rest }) => {
+      if (kind === 'ship') return ship(nextBuild(), { environment: undefined, ...rest });
+      if (kind === 'push') return { kind, build: nextBuild(), ...rest };
+      if (kind !== 'fix') return { kind, ...rest };
+      const [push, trigger] = ship(nextBuild(), rest);
+      return [push, { ...trigger, kind: 'release' }];
+    },
+  );
 }
+
+/** Whatever came before, these steps must leave production with the build Z. */
+export const REPAIR: Step[] = [
+  { kind: 'hand', to: 0 },
+  { kind: 'secret version' },
+  setting(),
+  ...ship('Z', { kind: 'release', overrideChangeLock: true }),
+];

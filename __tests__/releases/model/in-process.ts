@@ -14,7 +14,8 @@ import { listen, type Listener } from '../../../sandbox/http';
 import { type Sandbox, startSandbox } from '../../../sandbox/sandbox';
 import { fleetOf } from '../../support/inventory';
 import { ModelRunner } from './runner';
-import { Scenario, type Stage } from './scenario';
+import { Scenario } from './scenario';
+import type { Stage } from './stage';
 import { ModelCrane, ModelTerraform } from './tools';
 
 /* Import this file before any of the product, which must load with these two mocks. */
@@ -113,7 +114,7 @@ async function startInProcess(keys: object = {}): Promise<Scenario> {
   return new Scenario(new InProcessStage(sandbox, urls), keys).start();
 }
 
-/** Plays the steps in a new scenario, and gives their outcomes. */
+/** Plays the steps in a new scenario, and gives its story. */
 export async function playInProcess(steps: Parameters<Scenario['play']>): Promise<string[]> {
   const scenario = await startInProcess();
   await scenario.play(...steps).finally(() => scenario.stage.close());

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { openJob } from '../../../lib/reconcile/job';
@@ -96,7 +96,9 @@ export class ModelRunner {
         image: env.RUNWAY_IMAGE === 'last' ? undefined : env.RUNWAY_IMAGE,
         planFile,
       });
-      if (verb === 'plan' && planFile) job.artifacts.set(planFile, readFileSync(path.join(cwd, planFile)));
+      // A runner only warns of an artifact that is not there, as after a rollback's plan.
+      const artifact = verb === 'plan' && planFile && path.join(cwd, planFile);
+      if (artifact && existsSync(artifact)) job.artifacts.set(planFile, readFileSync(artifact));
       job.status = 'success';
     } catch (error) {
       job.status = 'failed';

@@ -3,37 +3,14 @@ import { readDeployments } from '../../../lib/deployments/read';
 import { release } from '../../../lib/deployments/release';
 import { rollBack } from '../../../lib/deployments/rollback';
 import type { Fleet } from '../../../lib/fleet/fleet';
-import type { Env } from '../../../lib/support/context';
 import { RunwayError } from '../../../lib/support/errors';
 import type { SandboxPipeline } from '../../../sandbox/gitlab/pipeline';
-import type { Sandbox } from '../../../sandbox/sandbox';
 import { fleetOf } from '../../support/inventory';
 import { inject } from './faults';
 import { type Mover, Oracle } from './oracle';
 import { modeOf, Services } from './services';
-import { ENVIRONMENTS, type HandMove, type Step } from './steps';
-
-/** Where a scenario is played: in the test's process, or through real pipelines. */
-export interface Stage {
-  readonly sandbox: Sandbox;
-  /** A person's variables and folder. */
-  readonly env: Env;
-  readonly folder: string;
-  /** They fail on an unhealthy revision that has traffic. */
-  readonly checks: readonly object[];
-  push(image: string, behaviour?: any): Promise<string>;
-  /** Deploys the fleet, and starts no pipeline. */
-  provision(inventory: object): Promise<void>;
-  close(): Promise<void>;
-}
-
-/** How a step ended: a pipeline's status, or a command's exit code and report. `log` has its jobs' logs and its error. */
-export interface Outcome {
-  readonly status?: string;
-  readonly exitCode?: number;
-  readonly report?: any;
-  readonly log: string;
-}
+import type { Stage } from './stage';
+import { ENVIRONMENTS, type HandMove, type Outcome, type Step } from './steps';
 
 const PROJECT = 'platform/runway/deployments/web';
 

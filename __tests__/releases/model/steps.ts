@@ -62,6 +62,14 @@ export type Step = { readonly environment?: EnvironmentName; readonly fault?: Fa
   | { readonly kind: 'move' }
 );
 
+/** How a step ended: a pipeline's status, or a command's exit code and report. `log` has its jobs' logs and its error. */
+export interface Outcome {
+  readonly status?: string;
+  readonly exitCode?: number;
+  readonly report?: any;
+  readonly log: string;
+}
+
 /** Pushes a build, and triggers its pipeline. Unless `more` says otherwise, its tag is its name, and it is for production. */
 export function ship(build: string, { tag = build, behaviour, ...more }: any = {}): Step[] {
   return [
