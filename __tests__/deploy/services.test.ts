@@ -1,5 +1,6 @@
 import type { DeployOptions } from '../../lib/deploy/deploy';
 import { exportsSecretId, secretId, secretName, serviceId, serviceName } from '../../lib/fleet/service-names';
+import { serveRevision } from '../secrets/support';
 import { network, serviceInventory, withService } from '../support/service-fleet';
 import { ModelProvisioner } from './model/provisioner';
 
@@ -161,4 +162,27 @@ it('takes back a secret that has its label, and asks for `adopt` for one that ha
   expect(await rules()).toContain('restored');
   expect(google.secrets.get(SECRET)!.versions).toHaveLength(1);
   expect(await model.drift()).toEqual([]);
+});
+
+it('deletes a secret only once no serving release uses it, under plain cdktf too', async () => {
+  const google = await start(network, web({ service: { secrets: ['API_KEY'] } }));
+  serveRevision(model.sandbox, { secrets: { API_KEY: 1 } });
+  const removal = {
+    ...inventoryOf([{ ...network, members: ['alice'] }, web()]),
+    allow: ['delete-secret:web/staging/API_KEY'],
+  };
+  await model.setInventory(removal);
+  expect(await model.deployBare()).toBe(false);
+  const { report } = await model.deploy({ changed: true });
+  expect(report!.failures).toMatchObject([
+    { workload: 'web', fix: expect.stringContaining('kept_secrets: ["API_KEY"]') },
+  ]);
+  expect(model.sandbox.gitlab('canonical').project('platform/runway/deployments/network').members.size).toBe(1);
+
+  expect((await deploy([network, web({ service: { kept_secrets: ['API_KEY'] } })])).exitCode).toBe(0);
+  expect([google.secrets.has(SECRET), fileOnOps()!.includes('API_KEY')]).toEqual([true, false]);
+  serveRevision(model.sandbox, {});
+  await model.setInventory(removal);
+  await expectToSettle();
+  expect(google.secrets.has(SECRET)).toBe(false);
 });

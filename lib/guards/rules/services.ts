@@ -91,6 +91,7 @@ function stillServing({ before, earlier, kept }: ServiceChange, facts: Facts): F
 function inUseVerdict(change: ServiceChange, secrets: readonly string[], serving: Fact<string[]>): Verdict {
   const { before, earlier, kept } = change;
   const toKeep = [...(kept?.service?.keptSecrets ?? []), ...secrets].map((name) => JSON.stringify(name));
+  const setting = `kept_secrets: [${toKeep.join(', ')}]`;
   return {
     level: 'blocked',
     rule: 'secret-in-use',
@@ -99,10 +100,10 @@ function inUseVerdict(change: ServiceChange, secrets: readonly string[], serving
     summary: `${lossOf(change, secrets)}, which a release that serves ${serving.known ? 'needs' : 'may need'} in order to start.`,
     details: [
       ...(serving.known ? [] : [unverified(serving)]),
-      `Add this to the entry of \`${before.name}\`. The next release then does without, and nothing is deleted. Take it ` +
-        `out again once \`runway secret list ${before.name}\` shows \`unused\`.`,
+      `Add \`${setting}\` under \`environments.${earlier.name}.service\`. The next release then does without, and ` +
+        `nothing is deleted. Take it out again once \`runway secret list ${before.name}\` shows \`unused\`.`,
     ],
-    fix: `environments:\n  ${earlier.name}:\n    service:\n      kept_secrets: [${toKeep.join(', ')}]`,
+    fix: `environments:\n  ${earlier.name}:\n    service:\n      ${setting}`,
   };
 }
 
