@@ -1,4 +1,7 @@
 import { useScenario } from './model/in-process';
+import { parseManifest } from '../../lib/generated/manifest';
+import { orderDecision } from '../../lib/reconcile/order';
+import { stateFacts } from '../../lib/reconcile/state';
 import { rollback, setting, ship } from './model/steps';
 
 /* Rolling a service back. The oracle of the model judges every step too. */
@@ -105,3 +108,16 @@ it('does not go back again when its job is retried after a later change', async 
   await web.play(ship('A'), ship('B'), rollback(), setting('fast'));
   expect(await web.trafficDuring({ kind: 'retry', job: 1 })).toMatchObject({ releases: [] });
 });
+
+it.each(['broken', 'slow'])(
+  'does not let production follow the setting %s after a rollback of staging',
+  async (mode) => {
+    const web = await start();
+    const staging = { environment: 'staging' } as const;
+    await web.play(ship('A', staging), ship('B', staging), setting(mode, staging));
+    const earlier = parseManifest(web.home.file('staging/main.tf.json')!, 'staging');
+    expect(await web.play(rollback({ ...staging, to: 'A' }))).toMatchObject({ exitCode: 0 });
+    const { record } = stateFacts(web.home.state('staging').latest!.bytes, 'staging');
+    expect(orderDecision(earlier, earlier, record)).toBe('wait');
+  },
+);

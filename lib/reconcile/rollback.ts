@@ -124,7 +124,9 @@ async function rollBackService(
     ...{ status: 'passed', image, digest: release.digest, rollback, held: undefined },
     ...{ pipeline: request.pipeline, imageFrom: request.pipeline ?? facts.record.imageFrom, time: request.time },
   };
-  await saveRecord(job, record);
+  // The next environment goes by the record, which must not say that a file has passed if it failed or was just undone.
+  const stored = facts.record.status === 'passed' && reverts.length === 0 ? record : { ...record, revision: undefined };
+  await saveRecord(job, stored);
   job.print(
     `${changed ? 'Rolled' : 'Nothing to do: somebody has rolled'} ${job.manifest.environment} back to ${image}, release ${release.id}.`,
   );
@@ -138,7 +140,7 @@ async function rollBackService(
     { image, digest: release.digest },
     confirm,
   );
-  await saveRecord(job, record);
+  await saveRecord(job, stored);
 }
 
 export function rollBackEnvironment(session: LockedSession, state: StateFacts, confirm: boolean): Promise<void> {
