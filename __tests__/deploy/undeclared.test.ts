@@ -42,3 +42,17 @@ it('names what a killed bare deploy has granted, once the edit is reverted', () 
     await scenario.play([{ kind: 'revert' }]);
     expect(await drift(model)).toMatchObject({ exitCode: 3, found: ['canonical allUsers'] });
   }));
+
+it('lists what the next deploy takes back after a kill, and does not ask a person to remove it', () =>
+  inModel(FLEET, async (scenario, model) => {
+    await scenario.play([...DECLARED, deploy(), { kind: 'public', workload }]);
+    const wasKilled = kill(model, { at: 1, of: 'POST .*/services/.*:setIamPolicy' });
+    await model.deploy({ changed: true });
+    expect(wasKilled()).toBe(true);
+    await model.unlock();
+    await scenario.play([{ kind: 'revert' }]);
+    const text = expect.stringMatching(/destroy .*web__left-by-an-unfinished-deploy .*allUsers/);
+    expect(await drift(model)).toMatchObject({ exitCode: 3, found: [], text });
+    await scenario.play([deploy()]);
+    expect(await drift(model)).toMatchObject({ exitCode: 0 });
+  }));

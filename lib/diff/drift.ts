@@ -1,3 +1,4 @@
+import { describeGrant } from '../access/grants';
 import { findUndeclared } from '../access/undeclared';
 import type { Tools } from '../cdktf/tools';
 import { runOf } from '../deploy/apply';
@@ -47,7 +48,9 @@ async function withUndeclared(
       fleet.platform,
       context,
     );
-    return [stack, found.map((each) => ({ ...each, instance: step.instance }))];
+    const takenBack = new Set(stack.changes.flatMap(({ attributes }) => attributes));
+    const staying = found.filter(({ grant }) => !takenBack.has(describeGrant(grant)));
+    return [stack, staying.map((each) => ({ ...each, instance: step.instance }))];
   } catch (error) {
     const causes = [...(stack.error ? [stack.error] : []), errorOf(error).message];
     return [{ ...stack, error: causes.join('\n\n'), failedWorkloads: undefined }, []];
