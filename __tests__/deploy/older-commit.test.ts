@@ -1,6 +1,7 @@
-import { renameSync, rmSync } from 'node:fs';
+import { mkdirSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import execa from 'execa';
+import { deployingCommit } from '../../lib/guards/older-commit';
 import { ModelProvisioner } from './model/provisioner';
 import { fleetWith, membersOf } from './model/shorthand';
 import { firstInventory } from './model/steps';
@@ -86,4 +87,17 @@ describe.each(['runway', 'cdktf'] as const)('with %s', (command) => {
     model.env = { CI_MERGE_REQUEST_IID: '7' };
     expect(await model.drift()).toContainEqual(expect.stringContaining('member-alice'));
   });
+});
+
+it("takes the commit of the inventory's repository, if that is another", async () => {
+  model = await ModelProvisioner.start(SECOND);
+  git(['init']);
+  commit('app', 1);
+  mkdirSync(path.join(model.folder, 'fleet'));
+  git(['-C', 'fleet', 'init']);
+  git(['-C', 'fleet', 'commit', '--allow-empty', '-m', 'fleet'], 2);
+  for (const inventory of ['fleet', 'fleet/one.yaml']) {
+    const context = { ...model.context, env: { ...model.context.env, RUNWAY_INVENTORY: inventory } };
+    expect((await deployingCommit(context))?.time).toBe(Date.parse('2025-01-01T00:02:00Z') / 1000);
+  }
 });

@@ -1,3 +1,5 @@
+import { statSync } from 'node:fs';
+import path from 'node:path';
 import execa from 'execa';
 import type { FleetHistory } from '../backend/history';
 import type { Commit } from '../fleet/record';
@@ -9,7 +11,10 @@ import type { Context } from '../support/context';
  * as new. So each stack records the commit that it was deployed from.
  */
 
-function git(args: string[], { cwd, env }: Context): execa.ExecaChildProcess {
+/** It runs in the inventory's repository, which need not be the app's. */
+function git(args: string[], { cwd: project, env }: Context): execa.ExecaChildProcess {
+  const inventory = path.resolve(project, env.RUNWAY_INVENTORY || 'inventory');
+  const cwd = statSync(inventory, { throwIfNoEntry: false })?.isDirectory() ? inventory : path.dirname(inventory);
   return execa('git', args, { cwd, env, extendEnv: false, reject: false });
 }
 
