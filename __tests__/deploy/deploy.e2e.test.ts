@@ -217,7 +217,7 @@ describe('a removal', () => {
     const { id } = project('web');
     await world.setInventory(fleet([web, billing]));
     const { stdout } = await world.runway(['deploy']).ok();
-    expect(stdout).toContain('`web` takes back what the provisioner made earlier.');
+    expect(stdout).toContain('`web` gets back what the provisioner made earlier.');
     expect(stdout).toMatch(/^web +canonical +runtime-staging +run-web-\w+@runway-staging\.iam\.gserviceaccount\.com$/m);
 
     expect(project('web')).toMatchObject({ id, archived: false });

@@ -74,7 +74,7 @@ function ownershipVerdicts(workload: ResolvedWorkload | undefined, found: readon
   }
   const flag = (rule: string, summary: string, things: readonly ExistingResource[]): Verdict[] =>
     things.length > 0 ? [{ level: 'flagged', rule, subject, summary, details: listing(things) }] : [];
-  const restored = flag('restored', `${who} takes back what the provisioner made earlier.`, returning);
+  const restored = flag('restored', `${who} gets back what the provisioner made earlier.`, returning);
   if (workload && !workload.adopt && foreign.every(({ type }) => type === 'gitlab_project_variable')) {
     return [...handSetVariables(subject, foreign), ...restored];
   }
