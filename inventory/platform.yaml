@@ -12,5 +12,5 @@ platform:
     - { name: production, google_project: runway-production }
 
 defaults:
-  reconciler: { image: registry.example.com/runway/reconciler, version: 1.1.0 }
+  reconciler: { image: registry.example.com/runway/reconciler, version: 2.0.0 }
   regions: [us-east1]

@@ -15,7 +15,7 @@ platform:
   environments:
     - { name: production, google_project: runway-production }
 defaults:
-  reconciler: { image: registry.example.com/runway/reconciler, version: 1.1.0 }
+  reconciler: { image: registry.example.com/runway/reconciler, version: 2.0.0 }
 inventory:
   - name: web
     project_id: 101

@@ -174,7 +174,7 @@ variables:
 
 .check:
   stage: 'check'
-  image: 'registry.example.com/runway/reconciler:1.1.0'
+  image: 'registry.example.com/runway/reconciler:2.0.0'
   before_script: ['test "$RUNWAY_IMAGE" != last || unset RUNWAY_IMAGE']
   environment: { name: 'check' }
   resource_group: 'check'
@@ -196,7 +196,7 @@ confirm:check:
 
 .production:
   stage: 'production'
-  image: 'registry.example.com/runway/reconciler:1.1.0'
+  image: 'registry.example.com/runway/reconciler:2.0.0'
   before_script: ['test "$RUNWAY_IMAGE" != last || unset RUNWAY_IMAGE']
   environment: { name: 'production' }
   resource_group: 'production'
@@ -209,19 +209,21 @@ confirm:check:
     - { if: '$CI_PIPELINE_SOURCE =~ /^(pipeline|trigger|web|api)$/' }
 plan:production:
   extends: .production
-  script: runway reconcile plan production
+  script: runway reconcile plan production --plan-file plan-production.json
   environment: { action: prepare }
+  artifacts: { when: on_success, access: developer, expire_in: 90 days, paths: [plan-production.json] }
 deploy:production:
   extends: .production
-  script: runway reconcile apply production
+  script: runway reconcile apply production --plan-file plan-production.json
   when: manual
   allow_failure: false
   needs: ['plan:production']
 confirm:production:
   extends: .production
-  script: runway reconcile apply production --confirm
+  script: runway reconcile apply production --confirm --plan-file plan-production.json
   when: manual
   allow_failure: true
+  needs: ['plan:production']
 EOT
   encoding            = "text"
   file_path           = ".gitlab-ci.yml"
@@ -284,12 +286,12 @@ resource "gitlab_repository_file" "acme__pipeline__file-check" {
       "workload": "acme",
       "environment": "check",
       "instance": "canonical",
-      "revision": "b8e10c518401",
+      "revision": "159bce660533",
       "googleProject": "runway-check",
       "region": "us-east1",
       "reconciler": {
         "image": "registry.example.com/runway/reconciler",
-        "version": "1.1.0"
+        "version": "2.0.0"
       },
       "modules": {
         "suffix": {
@@ -388,13 +390,13 @@ resource "gitlab_repository_file" "acme__pipeline__file-production" {
       "workload": "acme",
       "environment": "production",
       "instance": "canonical",
-      "revision": "2f522fe80cf4",
+      "revision": "f95de393b1ab",
       "follows": "check",
       "googleProject": "runway-production",
       "region": "us-east1",
       "reconciler": {
         "image": "registry.example.com/runway/reconciler",
-        "version": "1.1.0"
+        "version": "2.0.0"
       },
       "modules": {
         "storage": {

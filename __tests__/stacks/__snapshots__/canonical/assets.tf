@@ -174,7 +174,7 @@ variables:
 
 .staging:
   stage: 'staging'
-  image: 'registry.example.com/runway/reconciler:1.1.0'
+  image: 'registry.example.com/runway/reconciler:2.0.0'
   before_script: ['test "$RUNWAY_IMAGE" != last || unset RUNWAY_IMAGE']
   environment: { name: 'staging' }
   resource_group: 'staging'
@@ -196,7 +196,7 @@ confirm:staging:
 
 .production:
   stage: 'production'
-  image: 'registry.example.com/runway/reconciler:1.1.0'
+  image: 'registry.example.com/runway/reconciler:2.0.0'
   before_script: ['test "$RUNWAY_IMAGE" != last || unset RUNWAY_IMAGE']
   environment: { name: 'production' }
   resource_group: 'production'
@@ -276,12 +276,12 @@ resource "gitlab_repository_file" "assets__pipeline__file-staging" {
       "workload": "assets",
       "environment": "staging",
       "instance": "canonical",
-      "revision": "2c2a8f0cb1dd",
+      "revision": "f1fea6af9e4a",
       "googleProject": "runway-staging",
       "region": "us-east1",
       "reconciler": {
         "image": "registry.example.com/runway/reconciler",
-        "version": "1.1.0"
+        "version": "2.0.0"
       },
       "modules": {
         "bucket": {
@@ -349,13 +349,13 @@ resource "gitlab_repository_file" "assets__pipeline__file-production" {
       "workload": "assets",
       "environment": "production",
       "instance": "canonical",
-      "revision": "b7356d367da6",
+      "revision": "a6a53661811c",
       "follows": "staging",
       "googleProject": "runway-production",
       "region": "us-east1",
       "reconciler": {
         "image": "registry.example.com/runway/reconciler",
-        "version": "1.1.0"
+        "version": "2.0.0"
       },
       "modules": {
         "bucket": {

@@ -174,7 +174,7 @@ variables:
 
 .staging:
   stage: 'staging'
-  image: 'registry.example.com/runway/reconciler:1.1.0'
+  image: 'registry.example.com/runway/reconciler:2.0.0'
   before_script: ['test "$RUNWAY_IMAGE" != last || unset RUNWAY_IMAGE']
   environment: { name: 'staging' }
   resource_group: 'staging'
@@ -196,7 +196,7 @@ confirm:staging:
 
 .production:
   stage: 'production'
-  image: 'registry.example.com/runway/reconciler:1.1.0'
+  image: 'registry.example.com/runway/reconciler:2.0.0'
   before_script: ['test "$RUNWAY_IMAGE" != last || unset RUNWAY_IMAGE']
   environment: { name: 'production' }
   resource_group: 'production'
@@ -280,12 +280,12 @@ resource "gitlab_repository_file" "example-service__pipeline__file-staging" {
       "workload": "example-service",
       "environment": "staging",
       "instance": "canonical",
-      "revision": "a1851ef4b63d",
+      "revision": "d97c08ccb8ff",
       "googleProject": "runway-staging",
       "region": "us-east1",
       "reconciler": {
         "image": "registry.example.com/runway/reconciler",
-        "version": "1.1.0"
+        "version": "2.0.0"
       },
       "modules": {},
       "checks": [
@@ -398,13 +398,13 @@ resource "gitlab_repository_file" "example-service__pipeline__file-production" {
       "workload": "example-service",
       "environment": "production",
       "instance": "canonical",
-      "revision": "b419e3f571f7",
+      "revision": "34d6236bd2b4",
       "follows": "staging",
       "googleProject": "runway-production",
       "region": "us-east1",
       "reconciler": {
         "image": "registry.example.com/runway/reconciler",
-        "version": "1.1.0"
+        "version": "2.0.0"
       },
       "modules": {},
       "checks": [

@@ -180,7 +180,7 @@ variables:
 
 .staging:
   stage: 'staging'
-  image: 'registry.example.com/runway/reconciler:1.1.0'
+  image: 'registry.example.com/runway/reconciler:2.0.0'
   before_script: ['test "$RUNWAY_IMAGE" != last || unset RUNWAY_IMAGE']
   environment: { name: 'staging' }
   resource_group: 'staging'
@@ -202,7 +202,7 @@ confirm:staging:
 
 .production:
   stage: 'production'
-  image: 'registry.example.com/runway/reconciler:1.1.0'
+  image: 'registry.example.com/runway/reconciler:2.0.0'
   before_script: ['test "$RUNWAY_IMAGE" != last || unset RUNWAY_IMAGE']
   environment: { name: 'production' }
   resource_group: 'production'
@@ -279,12 +279,12 @@ resource "gitlab_repository_file" "topology-service__pipeline__file-staging" {
       "workload": "topology-service",
       "environment": "staging",
       "instance": "canonical",
-      "revision": "5a3fb6dd01ff",
+      "revision": "19b6f7ec6354",
       "googleProject": "runway-cells-staging",
       "region": "us-east1",
       "reconciler": {
         "image": "registry.example.com/runway/reconciler",
-        "version": "1.1.0"
+        "version": "2.0.0"
       },
       "modules": {},
       "checks": [],
@@ -377,13 +377,13 @@ resource "gitlab_repository_file" "topology-service__pipeline__file-production" 
       "workload": "topology-service",
       "environment": "production",
       "instance": "canonical",
-      "revision": "31a2511bfda3",
+      "revision": "3ef1fea2cc98",
       "follows": "staging",
       "googleProject": "runway-cells-prod",
       "region": "us-east1",
       "reconciler": {
         "image": "registry.example.com/runway/reconciler",
-        "version": "1.1.0"
+        "version": "2.0.0"
       },
       "modules": {},
       "checks": [],
