@@ -78,9 +78,16 @@ async function terragrunt(world: World) {
   const slice = async () => {
     await synthesize(world, { CDKTF_CONTEXT_JSON: JSON.stringify({ [ONLY_WORKLOADS]: [name] }) });
     const text = world.read('cdktf.out/stacks/canonical/cdk.tf.json').replaceAll('/state/canonical', '/state/unit');
-    return sliceOf({ instance: 'canonical', config: JSON.parse(text), state }, { workloads: new Set([name]), complete: false });
+    return sliceOf(
+      { instance: 'canonical', config: JSON.parse(text), state },
+      { workloads: new Set([name]), complete: false },
+    );
   };
-  world.gitlab('ops').project('platform/runway/provisioner').state('unit').put(JSON.stringify((await slice()).state));
+  world
+    .gitlab('ops')
+    .project('platform/runway/provisioner')
+    .state('unit')
+    .put(JSON.stringify((await slice()).state));
 
   const apply = () =>
     world
@@ -134,7 +141,10 @@ async function everything(world: World): Promise<Result[]> {
 async function measure(workloads: number, work: (world: World) => Promise<Result[]>): Promise<void> {
   const { world, resources } = await deployedFleet(workloads);
   try {
-    report(`runway deploy, ${workloads} workloads of ${resources} resources in all, median of ${rounds}`, await work(world));
+    report(
+      `runway deploy, ${workloads} workloads of ${resources} resources in all, median of ${rounds}`,
+      await work(world),
+    );
   } finally {
     await world.close();
   }
