@@ -1,3 +1,5 @@
+import type { FleetHistory } from '../backend/history';
+import type { Slice } from '../cdktf/slice';
 import type { Instance, Platform } from '../fleet/fleet';
 import type { Grant } from '../fleet/grant';
 import { findInstance } from '../fleet/lookup';
@@ -10,6 +12,7 @@ import { RESOURCE_TYPES } from '../restore/resource-types';
 import { mapConcurrently } from '../support/concurrency';
 import type { Context } from '../support/context';
 import { RunwayError } from '../support/errors';
+import type { Change } from '../terraform/plan';
 import { GrantSet, targetKey } from './grant-set';
 import { describeGrant, managedGrants, type Stack } from './grants';
 import { listProjectGrants, PROJECT, PROJECT_GRANTS, type LiveGrant } from './project-grants';
@@ -107,6 +110,24 @@ export async function findLeftovers(
     return live.filter(({ spellings }) => !spellings.some((each) => managed.covers(each))).map(({ grant }) => grant);
   });
   return found.flat();
+}
+
+/** What a deploy of the slice would take back. No state has it, but a plan shows it as if Terraform were to destroy it. */
+export async function leftoverChanges(
+  history: FleetHistory,
+  slice: Slice,
+  platform: Platform,
+  context: Context,
+): Promise<Change[]> {
+  const changes: Change[] = [];
+  for (const workload of slice.workloads) {
+    const begun = history.grantsBegun(slice.instance, (name) => name === workload);
+    for (const grant of await findLeftovers(begun, slice, platform, context)) {
+      const address = `${grant.type}.${workload}__left-by-an-unfinished-deploy`;
+      changes.push({ address, action: 'delete', attributes: [describeGrant(grant)] });
+    }
+  }
+  return changes;
 }
 
 /** Turns an expected failure into a sentence about those grants. Nothing if the work succeeds. */

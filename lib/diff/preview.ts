@@ -1,8 +1,6 @@
-import { describeGrant } from '../access/grants';
-import { findLeftovers } from '../access/leftovers';
+import { leftoverChanges } from '../access/leftovers';
 import { openBackend } from '../backend/open';
 import { hasOwnResources } from '../cdktf/instance-stack';
-import type { Slice } from '../cdktf/slice';
 import type { PlanOptions, PlanResult, Tools } from '../cdktf/tools';
 import { runOf, stackOf } from '../deploy/apply';
 import { contextFor, gatherFacts, type Facts, type Request } from '../deploy/facts';
@@ -13,7 +11,6 @@ import type { Fleet } from '../fleet/fleet';
 import { errorOf } from '../restore/lookup';
 import type { Context } from '../support/context';
 import { workloadOfAddress } from '../terraform/addresses';
-import type { Change } from '../terraform/plan';
 import type { StackPlan } from './note/report';
 
 /** The plan that a deploy would start from. `diff`, `drift` and `cdktf-diff` show it. */
@@ -72,27 +69,12 @@ function optionsFor(fleet: Fleet, facts: Facts, step: StackStep): PlanOptions {
   return { refresh: true, smallerSlice: hasOwnResources(stackOf(facts, step)) ? undefined : smallerSlice };
 }
 
-/** What a deploy would take back, which no state has. It is shown as if Terraform were to destroy it. */
-async function leftoversOf(fleet: Fleet, facts: Facts, step: StackStep, context: Context): Promise<Change[]> {
-  const changes: Change[] = [];
-  let slice: Slice | undefined;
-  for (const workload of step.workloads) {
-    const begun = facts.history.grantsBegun(step.instance, (name) => name === workload);
-    if (begun.length === 0) continue;
-    slice ??= runOf(fleet, facts, step, false).slice;
-    for (const grant of await findLeftovers(begun, slice, fleet.platform, context)) {
-      const address = `${grant.type}.${workload}__left-by-an-unfinished-deploy`;
-      changes.push({ address, action: 'delete', attributes: [describeGrant(grant)] });
-    }
-  }
-  return changes;
-}
-
 async function planStep({ fleet, tools, context }: Preview, facts: Facts, step: StackStep): Promise<PlanResult> {
   context.progress(`Planning ${step.instance}`);
-  const plan = await tools.plan(runOf(fleet, facts, step, false).run, optionsFor(fleet, facts, step), context);
+  const { run, slice } = runOf(fleet, facts, step, false);
+  const plan = await tools.plan(run, optionsFor(fleet, facts, step), context);
   if (plan.errors.length > 0) return plan;
-  return leftoversOf(fleet, facts, step, context).then(
+  return leftoverChanges(facts.history, slice, fleet.platform, context).then(
     (leftovers) => ({ ...plan, changes: [...plan.changes, ...leftovers] }),
     (error: unknown) => ({ ...plan, errors: [errorOf(error)] }),
   );
