@@ -12,10 +12,12 @@ function exitCodeFor(error: unknown): ExitCode {
   return error.exitCode;
 }
 
-// A reader such as `head` may stop reading early.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
-});
+// A reader such as `head` may stop reading early, and a terminal may be closed.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
+  });
+}
 
 buildProgram(process.argv[2])
   .parseAsync()

@@ -1,4 +1,5 @@
 import { useScenario } from './model/in-process';
+import { readDeployments } from '../../lib/deployments/read';
 import { fix, rollback, setting, ship, type Step } from './model/steps';
 
 /* What a job or a command releases, and what it refuses to. The oracle of the model judges every step too. */
@@ -157,5 +158,35 @@ describe('runway release', () => {
       exitCode: 1,
       log: expect.stringContaining(`production serves ${web.image('A')}`),
     });
+  });
+});
+
+describe('a direct release that is killed with all traffic moved', () => {
+  const killed = { kind: 'release', direct: true, tag: 'fix', fault: { kind: 'kill', of: 'moves', at: 4 } } as const;
+  const again = { ...killed, fault: undefined };
+  const rowOf = async (web) =>
+    (await readDeployments(web.fleet, { names: [], history: true }, web.context)).deployments.at(-1)!;
+
+  it('has not passed, stops a job with no image, and is checked when it is run again', async () => {
+    const web = await start();
+    await web.play(ship('A'), { kind: 'push', tag: 'fix', build: 'B' }, killed);
+    expect([web.serves(), await rowOf(web)]).toMatchObject([
+      'B',
+      { result: 'interrupted', service: { unchecked: true } },
+    ]);
+    expect(await web.play({ kind: 'release' })).toMatchObject({ log: expect.stringContaining('Finish it with') });
+    expect(await web.play(again)).toMatchObject({ exitCode: 0, report: { changed: true } });
+    expect((await rowOf(web)).releases![0]).toMatchObject({ image: web.image('fix'), result: 'passed', direct: true });
+  });
+
+  it('is no release to roll back to', async () => {
+    const web = await start();
+    await web.play(ship('A'), { kind: 'push', tag: 'fix', build: 'B' }, killed);
+    await web.play({ kind: 'push', tag: 'next', build: 'C' }, { ...again, tag: 'next' });
+    expect(await web.play({ kind: 'rollback', direct: true, to: 'B' })).toMatchObject({ exitCode: 3 });
+    expect(await web.trafficDuring({ kind: 'rollback', direct: true })).toMatchObject({ releases: ['A'] });
+    const history = (await rowOf(web)).releases!;
+    expect(history.map(({ result }) => result)).toEqual(['passed', 'rolled back', 'failed', 'passed']);
+    expect(history[0]).toMatchObject({ rollback: true, by: expect.any(String), time: expect.any(String) });
   });
 });

@@ -4,7 +4,7 @@ import { manifestOf } from '../generated/environment-file';
 import type { DeployJob } from '../gitlab/deployments';
 import type { DeploymentRecord } from '../reconcile/record';
 import { historyOf, isMidRollout, liveHistory } from '../reconcile/releases';
-import { lastPassed, type History } from '../runtime/history';
+import { lastPassed, uncheckedRevision, type History } from '../runtime/history';
 import type { ImportStatus } from './imports';
 import type { LiveFacts } from './live';
 import { serviceRow, type ServiceRow } from './service-row';
@@ -94,7 +94,8 @@ function isChangedByHand({ record, live = [] }: EnvironmentFacts, history: Histo
 }
 
 function resultOf(facts: EnvironmentFacts, history: History): Result {
-  const { record } = facts;
+  const { record, live = [] } = facts;
+  if (!hasOpenRollout(facts) && uncheckedRevision(history, live)) return 'interrupted';
   if (!record) return failedJobOf(facts) ? 'failed' : lastPassed(history) ? 'passed' : 'none';
   // Held deletions applied nothing, so they must not hide that what runs has failed.
   if (record.held && record.status !== 'failed') return 'held';

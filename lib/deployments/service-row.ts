@@ -1,6 +1,6 @@
 import { entryOf } from '../fleet/data';
 import type { DeploymentRecord } from '../reconcile/record';
-import { lastPassed, type History } from '../runtime/history';
+import { lastPassed, uncheckedRevision, type History } from '../runtime/history';
 import type { LiveRegion, SecretInUse, Traffic } from '../runtime/runtime';
 import { isSplit, servingRevision } from '../runtime/serving';
 import type { LiveFacts } from './live';
@@ -20,6 +20,8 @@ export interface ServiceRow {
   readonly release?: string;
   /** Whether a job's rollout may have left traffic on a revision that has not passed. */
   readonly midRollout: boolean;
+  /** Set if a direct release has given `image` all traffic, and has not seen it pass the checks. */
+  readonly unchecked?: boolean;
   /** If more than one release has traffic, each revision's percentage by region. */
   readonly split?: Readonly<Record<string, Traffic>>;
   readonly secrets?: readonly SecretInUse[];
@@ -47,5 +49,6 @@ export function serviceRow(
   const serving = split && midRollout ? lastPassed(history) : named;
   const { image, digest, id: release } = serving ?? {};
   const urls = byRegion(({ url }) => url);
-  return { source: 'runtime', urls, image, digest, release, midRollout, split, secrets };
+  const unchecked = uncheckedRevision(history, live) && true;
+  return { source: 'runtime', urls, image, digest, release, midRollout, unchecked, split, secrets };
 }

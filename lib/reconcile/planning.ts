@@ -1,5 +1,6 @@
 import { BlockedError } from '../support/errors';
 import { count } from '../support/text';
+import { uncheckedRevision } from '../runtime/history';
 import { runtimeOf } from '../runtime/open';
 import type { LiveRegion, Origin } from '../runtime/runtime';
 import { isSplit, servingIn, splitProblem } from '../runtime/serving';
@@ -65,6 +66,14 @@ export async function decide(
   const refusal = brought && imageRefusal(manifest, brought, request, historyOf(previous));
   if (refusal) throw new BlockedError(refusal);
 
+  const unchecked = !brought && uncheckedRevision(historyOf(previous), live);
+  if (unchecked) {
+    const [place, { image }] = [`${manifest.workload} --env ${manifest.environment}`, unchecked.release];
+    throw new BlockedError(
+      `Nothing was applied, because a direct release of ${image} has the traffic and has not passed its checks. ` +
+        `Finish it with \`runway release ${place} --direct --image ${image}\`, or run \`runway rollback ${place}\`.`,
+    );
+  }
   const image = brought ?? keptImage(manifest, previous);
   if (image || !manifest.needsImage) return deploymentOf({ ...session, request }, facts, image);
   job.print(

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { LiveRegion, Release } from './runtime';
+import type { LiveRegion, Note, Release } from './runtime';
 import { revisionsOf, servingIn, servingRevision, type ReleaseRevision } from './serving';
 
 /* An environment's releases, newest first. A deploy job stores them, and what the runtime shows outranks what it stored. */
@@ -102,14 +102,38 @@ function servedAgain(history: History, revision: ReleaseRevision, live: readonly
   return withEntry(history, isMoved ? { ...entry, time: undefined, by: undefined, rollback, direct: true } : entry);
 }
 
-/** The revisions that no job has stored, oldest first. With no history at all, that is every one that has an origin. */
-function unrecordedIn(region: LiveRegion, stored: History): ReleaseRevision[] {
+/** The revision that has all traffic, if a direct release gave it that and has not seen it pass the checks. */
+export function uncheckedRevision(history: History, live: readonly LiveRegion[]): ReleaseRevision | undefined {
+  const serving = servingRevision(live);
+  const hasPassed = history.some(({ id, result }) => id === serving?.release.id && result !== 'failed');
+  return serving?.origin?.direct && !hasPassed ? serving : undefined;
+}
+
+/** What no job has stored, oldest first. With no history at all, that is every revision with an origin, and every rollback. */
+function unrecordedIn(region: LiveRegion, notes: readonly Note[], stored: History): (ReleaseRevision | Note)[] {
   const newest = Math.max(0, ...stored.flatMap(({ time }) => (time ? Date.parse(time) : [])));
   const isMissing = (id: string): boolean => stored.length < REMEMBERED && !stored.some((entry) => entry.id === id);
-  return revisionsOf([region])
+  const revisions = revisionsOf([region])
     .filter(({ origin }) => origin && (stored.length === 0 || origin.direct))
-    .filter(({ origin, release }) => Date.parse(origin?.time ?? '') > newest || isMissing(release.id))
-    .reverse();
+    .filter(({ origin, release }) => Date.parse(origin?.time ?? '') > newest || isMissing(release.id));
+  const rollbacks = notes.filter(
+    ({ left, direct, time }) => left && (stored.length === 0 || direct) && Date.parse(time) > newest,
+  );
+  const timeOf = (each: ReleaseRevision | Note): number =>
+    Date.parse('time' in each ? each.time : (each.origin?.time ?? ''));
+  return [...revisions.reverse(), ...rollbacks].sort((one, other) => timeOf(one) - timeOf(other));
+}
+
+function withRollback(
+  history: History,
+  { release: id, time, by, direct }: Note,
+  live: readonly LiveRegion[],
+): HistoryEntry[] {
+  const revision = revisionsOf(live).find(({ release }) => release.id === id);
+  if (!revision) return [...history];
+  // Every region has the note, and one that ended a split may have changed nothing for the history.
+  const [entry, ...earlier] = servedAgain(history, revision, live);
+  return entry && lastPassed(history)?.id !== id ? [{ ...entry, time, by, direct }, ...earlier] : [...history];
 }
 
 /** Adds the releases that no job made, and any change of traffic by hand or by a direct rollback. */
@@ -117,21 +141,37 @@ export function withWhatServes(stored: History, live: readonly LiveRegion[]): Hi
   const [serving, all] = [servingRevision(live), revisionsOf(live)];
   const lead = live.find((region) => servingIn(region).length > 0);
   if (!lead) return [...stored];
-  const hasServed = (id: string): boolean =>
-    id === serving?.release.id || all.some(({ origin, release }) => origin?.previous === id && release.id !== id);
+  const notes = live.flatMap((region) => region.notes ?? []);
+  // A job's verdict is in its record. Without that, a release has passed if it went on to serve.
+  const hasPassed = ({ origin: made, release: { id }, problem }: ReleaseRevision): boolean =>
+    made?.direct
+      ? notes.some(({ time }) => time === made.time)
+      : !problem &&
+        (id === serving?.release.id ||
+          notes.some(({ left }) => left?.includes(id)) ||
+          all.some(({ origin, release }) => origin?.previous === id && release.id !== id));
+  /** A release that had the traffic only because its direct release was cut short has still not passed. */
+  const served = (history: History, revision: ReleaseRevision): HistoryEntry[] =>
+    revision.origin?.direct && !history.some(({ id, result }) => id === revision.release.id && result !== 'failed')
+      ? [...history]
+      : servedAgain(history, revision, live);
 
   let history = [...stored];
-  for (const revision of unrecordedIn(lead, stored)) {
+  for (const revision of unrecordedIn(lead, notes, stored)) {
+    if ('time' in revision) {
+      history = withRollback(history, revision, live);
+      continue;
+    }
     // Its origin says what served when it was made, and so whether somebody had gone back before that.
     const before = all.find(
       ({ release, created }) =>
         release.id === revision.origin?.previous && Date.parse(created) < Date.parse(revision.created),
     );
-    if (before) history = servedAgain(history, before, live);
-    // The newest revision's rollout may be what splits the traffic, and has no result yet.
-    if (!serving && revision === lead.revisions[0] && revision.name in lead.traffic) continue;
-    const result = hasServed(revision.release.id) && !revision.problem ? 'passed' : 'failed';
-    history = withEntry(history, entryFor(revision, result));
+    if (before) history = served(history, before);
+    // The newest revision's rollout may still be under way, and then has no result yet.
+    const isOpen =
+      revision === lead.revisions[0] && revision.name in lead.traffic && (!serving || !hasPassed(revision));
+    if (!isOpen) history = withEntry(history, entryFor(revision, hasPassed(revision) ? 'passed' : 'failed'));
   }
-  return serving ? servedAgain(history, serving, live) : history;
+  return serving ? served(history, serving) : history;
 }

@@ -1,9 +1,10 @@
 import { mapConcurrently } from '../support/concurrency';
-import { BlockedError } from '../support/errors';
+import { BlockedError, messageOf, RunwayError } from '../support/errors';
 import type { CheckOptions } from './checks';
 import { copyImage, type ImageJob, type WantedImage } from './images/copy';
-import { rollOut, type Actor, type Rollout } from './rollout';
-import type { LiveRegion, Origin, Runtime } from './runtime';
+import { uncheckedRevision, withWhatServes } from './history';
+import { finishRollout, rollOut, type Actor, type Rollout } from './rollout';
+import type { LiveRegion, Note, Origin, Runtime } from './runtime';
 import { chooseRollback, moveBack, type RollbackFacts } from './rollback';
 import { differingSettings, isSplit, servingIn, servingRevision, splitProblem, type ReleaseRevision } from './serving';
 
@@ -15,6 +16,33 @@ export interface Releaser extends Actor, ImageJob {
   readonly checkOptions: CheckOptions;
   /** Who is doing it. */
   readonly origin: Pick<Origin, 'by' | 'direct'>;
+}
+
+async function note(
+  { runtime, origin }: Releaser,
+  regions: readonly LiveRegion[],
+  what: Omit<Note, 'by'>,
+): Promise<void> {
+  await mapConcurrently(regions, ({ region }) => runtime.addNote(region, { ...what, ...origin }));
+}
+
+/** Finishes a direct release that was cut short with all traffic moved. If it fails its checks now, the traffic returns. */
+async function checkAgain(
+  releaser: Releaser,
+  live: readonly LiveRegion[],
+  serving: ReleaseRevision,
+): Promise<ReleaseRevision> {
+  const { origin, release } = serving;
+  if (!origin || !uncheckedRevision(withWhatServes([], live), live)) return serving;
+  const shifts = live.flatMap((region) => {
+    const from = region.revisions.find((each) => each.release?.id === origin.previous && !each.problem);
+    return servingIn(region).map(({ name }) => ({ region: region.region, from: from?.name ?? '', to: name }));
+  });
+  if (!(await finishRollout(releaser, { ...releaser, before: live }, shifts))) {
+    throw new RunwayError(`${release.image} had the traffic from a release that did not finish, and fails its checks.`);
+  }
+  await note(releaser, live, { release: release.id, time: origin.time });
+  return { ...serving };
 }
 
 /** Releases an image with the settings and secrets that serve, through the checks. It gives the new revision. */
@@ -39,7 +67,8 @@ export async function releaseImage(
     releaser,
   );
   const serving = servingRevision(live);
-  if (serving?.release.digest === digest) return serving;
+  const options = { ...checkOptions, env: { ...checkOptions.env, RUNWAY_IMAGE: wanted.image } };
+  if (serving?.release.digest === digest) return checkAgain({ ...releaser, checkOptions: options }, live, serving);
   const time = new Date().toISOString();
   const origins = Object.fromEntries(
     await mapConcurrently(regions, async (region) => {
@@ -52,8 +81,16 @@ export async function releaseImage(
     }).then((made) => made.flat()),
   );
   const changed = regions.filter(({ region }) => region in origins);
-  const options = { ...checkOptions, env: { ...checkOptions.env, RUNWAY_IMAGE: wanted.image } };
-  return rollOut(releaser, { runtime, before: changed, origins, checks, checkOptions: options, atOnce: rollback });
+  const revision = await rollOut(releaser, {
+    runtime,
+    before: changed,
+    origins,
+    checks,
+    checkOptions: options,
+    atOnce: rollback,
+  });
+  await note(releaser, changed, { release: revision.release.id, time });
+  return revision;
 }
 
 export interface RolledBack {
@@ -85,6 +122,16 @@ export async function rollBack(releaser: Releaser, to: string | undefined, facts
       true,
     );
   }
+  const left = live.flatMap(servingIn).map(({ release }) => release.id);
+  // Of a split, the part that lost the traffic may never have passed.
+  const rolledBack = {
+    release: revision.release.id,
+    time: new Date().toISOString(),
+    left: isSplit(live) ? [] : left.slice(0, 1),
+  };
+  await note(releaser, live, rolledBack).catch((error: unknown) =>
+    releaser.warn(`The history will not say who rolled back. ${messageOf(error)}`),
+  );
   const reverts = live.flatMap(servingIn).flatMap(({ release }) => differingSettings(release, revision.release));
   return { revision, changed: true, reverts: [...new Set(reverts)] };
 }

@@ -2,7 +2,7 @@ import { digestOf } from '../fleet/image';
 import { mapConcurrently } from '../support/concurrency';
 import { BlockedError, messageOf, RunwayError } from '../support/errors';
 import { indent } from '../support/text';
-import { lastPassed, passedBefore, withdrawal, type History } from './history';
+import { lastPassed, passedBefore, uncheckedRevision, withdrawal, type History } from './history';
 import type { Actor } from './rollout';
 import type { LiveRegion, Release, Runtime } from './runtime';
 import { isSplit, revisionsOf, servingIn, servingRevision, type ReleaseRevision } from './serving';
@@ -25,7 +25,7 @@ export interface RollbackFacts {
 }
 
 /** `to` is a release's id, a revision's name, an image or a digest. An image means the last release that served it. */
-function namedChoice(to: string, { live, history }: RollbackFacts): RollbackChoice {
+function namedChoice(to: string, { live, history, command }: RollbackFacts): RollbackChoice {
   const ready = revisionsOf(live).filter(({ problem }) => !problem);
   const isImage = ({ image, digest }: { image: string; digest?: string }): boolean =>
     to === image || (digest !== undefined && digest === (digestOf(to) ?? to));
@@ -33,6 +33,13 @@ function namedChoice(to: string, { live, history }: RollbackFacts): RollbackChoi
   const revision =
     ready.find(({ name, release }) => [name, release.id].includes(to)) ??
     ready.find(({ release }) => release.id === served?.id);
+  const results = history.flatMap(({ id, result }) => (id === revision?.release.id ? result : []));
+  if (revision && (results.length > 0 || revision.origin?.direct) && results.every((result) => result === 'failed')) {
+    throw new BlockedError(
+      `Nothing was changed: release ${revision.release.id} is not known to have passed its checks, and a rollback runs none. ` +
+        `To try it, run \`${command.replace('rollback', 'release')} --image ${revision.release.image}\`.`,
+    );
+  }
   if (revision)
     return { kind: revision.release.id === servingRevision(live)?.release.id ? 'serves' : 'release', revision };
   const isKnown = history.some(({ id }) => id === to) || revisionsOf(live).some(({ name }) => name === to);
@@ -71,6 +78,7 @@ export function chooseRollback(to: string | undefined, facts: RollbackFacts): Ro
   const serving = servingRevision(live);
   if (!serving) throw new BlockedError('No release serves yet, so there is nothing to roll back.');
 
+  if (uncheckedRevision(history, live)) return namedChoice(lastPassed(history)?.id ?? serving.release.id, facts);
   if (lastPassed(history)?.rollback) return { kind: 'serves', revision: serving };
 
   const previous = previousRelease(serving, facts);
@@ -78,8 +86,8 @@ export function chooseRollback(to: string | undefined, facts: RollbackFacts): Ro
   if (newest?.release && newest.release.id !== serving.release.id) {
     const further = previous?.kind === 'image' ? previous.image : previous?.revision.release.id;
     throw new BlockedError(
-      `Nothing was changed: the latest release, of ${newest.release.image}, has no traffic. It failed, or was rolled back ` +
-        `already. ${serving.release.image} serves.${further ? ` To go back from that too, run \`${command} --to ${further}\`.` : ''}`,
+      `Nothing was changed: the latest release, ${newest.release.id} of ${newest.release.image}, has no traffic. It failed, or was rolled back ` +
+        `already. Release ${serving.release.id} of ${serving.release.image} serves.${further ? ` To go back from that too, run \`${command} --to ${further}\`.` : ''}`,
     );
   }
   if (previous) return previous;

@@ -108,7 +108,7 @@ export async function finishRollout(
   for (const { region, traffic, revisions, shift } of regions) {
     const { from, to } = shift;
     if (!(to in traffic) || Object.keys(traffic).some((name) => name !== from && name !== to)) continue;
-    actor.warn(`An earlier job left traffic in ${region} on ${to}, which has not passed its checks.`);
+    actor.warn(`An earlier run left traffic in ${region} on ${to}, which has not passed its checks.`);
     if (revisions.some(({ name }) => name === from)) placed.set(shift, [traffic]);
     else actor.warn(`${from} has been deleted, so that traffic can't go back.`);
   }

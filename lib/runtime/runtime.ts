@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { ServiceManifest } from '../generated/manifest';
 import { RunwayError } from '../support/errors';
 
@@ -48,6 +49,23 @@ export interface Revision {
   readonly problem?: string;
 }
 
+/**
+ * What a revision cannot say of itself, since it is made before it is tried: that a release without a job passed its
+ * checks, or that a rollback gave it the traffic. The runtime keeps the latest ones, and so this is a stored format.
+ */
+export const noteSchema = z.object({
+  /** The id of the release that got all traffic. */
+  release: z.string(),
+  /** For a release that passed, its origin's time. */
+  time: z.string(),
+  by: z.string(),
+  direct: z.boolean().optional(),
+  /** For a rollback, the releases that lost the traffic. */
+  left: z.array(z.string()).optional(),
+});
+
+export type Note = z.infer<typeof noteSchema>;
+
 export interface LiveRegion {
   readonly region: string;
   readonly url: string;
@@ -55,6 +73,7 @@ export interface LiveRegion {
   readonly traffic: Traffic;
   /** Newest first: the latest ones, and any older one that has traffic. */
   readonly revisions: readonly Revision[];
+  readonly notes?: readonly Note[];
 }
 
 /** What only a job knows of the release that Terraform is to make. */
@@ -85,6 +104,8 @@ export interface Runtime {
   readTraffic(region: string): Promise<Traffic>;
   /** Changes the traffic and nothing else, and waits until that is in effect. Unless it is `from` or `to`, it throws. */
   setTraffic(region: string, from: Traffic, to: Traffic): Promise<void>;
+  /** Keeps a note for `read`, and makes no revision. */
+  addNote(region: string, note: Note): Promise<void>;
   /** What a person runs to give one revision all of a region's traffic. */
   trafficCommand(region: string, revision: string): string;
   /** Where a region's images must be copied to, without a tag or a digest. */

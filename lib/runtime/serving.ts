@@ -47,7 +47,7 @@ export function describeTraffic({ region, traffic }: Pick<LiveRegion, 'region' |
 export function splitProblem(runtime: Runtime, live: readonly LiveRegion[]): string {
   return (
     `Nothing was changed, because the traffic is split between releases:\n${indent(live.map(describeTraffic).join('\n'))}\n` +
-    'Run `runway rollback` to send all of it to the earlier one. Or choose one in each region, as with:\n' +
+    'Run `runway rollback`, with --direct if GitLab is down, to send all of it to the earlier one. Or choose one in each region, as with:\n' +
     indent(runtime.trafficCommand(live[0]?.region ?? '', 'REVISION'))
   );
 }

@@ -11,6 +11,7 @@ import { Wait } from '../../support/wait';
 import {
   TrafficMovedError,
   type LiveRegion,
+  type Note,
   type Origin,
   type Release,
   type ReleaseInputs,
@@ -20,6 +21,7 @@ import {
 } from '../runtime';
 import { describeTraffic } from '../serving';
 import { addServiceModule, regionsChangedBy, regionsInState, type RegionInputs } from './module';
+import { notesIn, withNote } from './notes';
 import { annotationsOf, revisionOf, shortName, templateLike, type Condition, type RevisionReply } from './revisions';
 import { targetsFor, trafficOf, type Target } from './traffic';
 
@@ -34,6 +36,7 @@ interface ServiceReply {
   readonly reconciling?: boolean;
   readonly terminalCondition?: Condition;
   readonly latestReadyRevision?: string;
+  readonly annotations?: Readonly<Record<string, string>>;
   readonly template?: Pick<RevisionReply, 'labels' | 'annotations'>;
   readonly trafficStatuses?: readonly Target[];
 }
@@ -63,7 +66,8 @@ export class CloudRunRuntime implements Runtime {
       const traffic = trafficIn(reply);
       const older = Object.keys(traffic).filter((name) => !latest.some((each) => shortName(each.name) === name));
       const all = [...latest, ...(await mapConcurrently(older, (name) => this.#revision(region, name)))];
-      return { region, url: reply.uri ?? '', traffic, revisions: all.map((each) => revisionOf(each, region)) };
+      const revisions = all.map((each) => revisionOf(each, region));
+      return { region, url: reply.uri ?? '', traffic, revisions, notes: notesIn(reply.annotations) };
     });
   }
 
@@ -84,6 +88,10 @@ export class CloudRunRuntime implements Runtime {
     if (isDeepStrictEqual(trafficIn(after), to)) return;
     const cause = after.terminalCondition?.message ?? 'Somebody else may have changed it at the same time.';
     throw new RunwayError(`Cloud Run did not move the traffic of ${this.#name(region)}: ${cause}`);
+  }
+
+  async addNote(region: string, note: Note): Promise<void> {
+    await this.#change(region, ({ annotations }) => ({ annotations: withNote(annotations, note) }));
   }
 
   trafficCommand(region: string, revision: string): string {
