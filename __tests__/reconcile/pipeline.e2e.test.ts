@@ -185,8 +185,9 @@ describe("a workload's pipeline", () => {
     const before = serials();
     const pipeline = await ops.runPipeline({ source: 'web' });
     expect(pipeline.log).toMatch(/Deployed staging: no changes[^]*Deployed production: no changes/);
-    // The one write names the new pipeline in the record.
-    expect(serials()).toEqual(before.map((serial) => serial + 1));
+    // One write names the new pipeline in the record, and the other keeps the file that passed, for a rollback.
+    expect(serials()).toEqual(before.map((serial) => serial + 2));
+    expect(JSON.parse(stateIn(ops, 'staging').outputs.runway.value).passedFile).toBe(ops.file('staging/main.tf.json'));
 
     const file = ops.file('staging/main.tf.json');
     ops.commit({ 'staging/main.tf.json': file.replaceAll('v2.0.0', 'v1.0.0') });
