@@ -50,7 +50,12 @@ export async function settle(session: LockedSession, state: StateFacts): Promise
   return factsOf({ ...state, record: settled }, await runtime.read());
 }
 
-/** Readies the state, and copies the image to where the runtime pulls it from. */
+/** A first deployment gets its state once its modules have been fetched, so a job that cannot fetch them leaves none. */
+export function createState({ job }: LockedSession): Promise<void> {
+  return waitingForGitLab(job, () => ensureState(job.gitlab, job.state));
+}
+
+/** Copies the image to where the runtime pulls it from, and takes former services out of the state. */
 export async function prepare(
   { job, run, runtime }: LockedSession,
   facts: JobFacts,
@@ -64,7 +69,6 @@ export async function prepare(
       { ...job, env: run.env },
     );
   }
-  await waitingForGitLab(job, () => ensureState(gitlab, state));
   const former = servicesToForget(manifest, facts.services);
   if (former.length > 0)
     await waitingForGitLab(job, () => editState(gitlab, state, (text) => withoutFormerServices(text, manifest)));

@@ -118,6 +118,8 @@ export interface PlanOptions {
   readonly flags?: readonly string[];
   /** Whether to leave the service as it is, and apply only the other modules. */
   readonly modulesOnly?: boolean;
+  /** Runs between fetching the modules and planning. */
+  readonly onFetched?: () => Promise<void>;
 }
 
 /**
@@ -134,7 +136,7 @@ export async function makePlan(
   session: Session,
   facts: JobFacts,
   { image, record, imports }: Deployment,
-  { flags = [], modulesOnly }: PlanOptions = {},
+  { flags = [], modulesOnly, onFetched }: PlanOptions = {},
 ): Promise<Plan> {
   const { job, run, request } = session;
   const { manifest, file, gitlab } = job;
@@ -163,6 +165,7 @@ export async function makePlan(
   const configuration = { file, manifest, record: plannedRecord(record, facts.stored), imports: imports?.values };
   const providers = await chooseProviders(session, facts.record, () => initialize(configuration, hosts, run));
   job.signal?.throwIfAborted();
+  await onFetched?.();
 
   // Only a plan tells whether the settings have changed. If so, it is made again, for revisions that say where they are from.
   const mayRepeat = !modulesOnly && facts.live.some(({ region }) => !origins[region]);

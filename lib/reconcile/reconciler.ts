@@ -7,7 +7,7 @@ import { admitJob, admitState } from './admission';
 import { applyPlan } from './apply-plan';
 import { readShownPlan, requireShown, summarize, writeShownPlan } from './approval';
 import { enforceChangeLock } from './change-lock';
-import { applyAndRecord, holdDeletions, prepare, settle, type LockedSession } from './deploy';
+import { applyAndRecord, createState, holdDeletions, prepare, settle, type LockedSession } from './deploy';
 import { type Job, refuseUntakenImage } from './job';
 import { withLock, type LockedJob } from './lock';
 import { waitingForGrants } from './new-grants';
@@ -79,7 +79,7 @@ async function deploy(
   const deployment = await decide(session, facts, { deletes: confirm, shown: shown?.image });
   if (!deployment) return;
   await prepare(session, facts, deployment);
-  const saved = await makePlan(session, facts, deployment);
+  const saved = await makePlan(session, facts, deployment, { onFetched: () => createState(session) });
   if (shown) requireShown(job, shown, summarize(facts, deployment, saved));
   await holdDeletions(job, facts.record, deployment, saved, confirm);
   await applyAndRecord(session, facts, deployment, saved);
