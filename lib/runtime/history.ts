@@ -102,11 +102,15 @@ function servedAgain(history: History, revision: ReleaseRevision, live: readonly
   return withEntry(history, isMoved ? { ...entry, time: undefined, by: undefined, rollback, direct: true } : entry);
 }
 
+/** Whether a direct release made the revision, and its release has never passed the checks. */
+function isUnchecked(history: History, { origin, release }: ReleaseRevision): boolean {
+  return Boolean(origin?.direct) && !history.some(({ id, result }) => id === release.id && result !== 'failed');
+}
+
 /** The revision that has all traffic, if a direct release gave it that and has not seen it pass the checks. */
 export function uncheckedRevision(history: History, live: readonly LiveRegion[]): ReleaseRevision | undefined {
   const serving = servingRevision(live);
-  const hasPassed = history.some(({ id, result }) => id === serving?.release.id && result !== 'failed');
-  return serving?.origin?.direct && !hasPassed ? serving : undefined;
+  return serving && isUnchecked(history, serving) ? serving : undefined;
 }
 
 /** What no job has stored, oldest first. With no history at all, that is every revision with an origin, and every rollback. */
@@ -152,9 +156,7 @@ export function withWhatServes(stored: History, live: readonly LiveRegion[]): Hi
           all.some(({ origin, release }) => origin?.previous === id && release.id !== id));
   /** A release that had the traffic only because its direct release was cut short has still not passed. */
   const served = (history: History, revision: ReleaseRevision): HistoryEntry[] =>
-    revision.origin?.direct && !history.some(({ id, result }) => id === revision.release.id && result !== 'failed')
-      ? [...history]
-      : servedAgain(history, revision, live);
+    isUnchecked(history, revision) ? [...history] : servedAgain(history, revision, live);
 
   let history = [...stored];
   for (const revision of unrecordedIn(lead, notes, stored)) {
