@@ -1,12 +1,12 @@
 import { hostname, userInfo } from 'node:os';
 import type { Fleet } from '../fleet/fleet';
 import { isReconcilerBefore } from '../fleet/pin';
-import { environmentFile, manifestOf } from '../generated/environment-file';
+import { environmentFile } from '../generated/environment-file';
 import { GoogleRefusal } from '../google/refusal';
 import { modulesTakeImage } from '../reconcile/record';
 import { withWhatServes } from '../runtime/history';
 import { releaseImage, rollBack, type Releaser, type RolledBack } from '../runtime/image-release';
-import { runtimeOf } from '../runtime/open';
+import { declaredRuntime } from '../runtime/open';
 import type { LiveRegion } from '../runtime/runtime';
 import { servingRevision } from '../runtime/serving';
 import type { Context } from '../support/context';
@@ -36,8 +36,7 @@ async function changeDirectly(
 ): Promise<ChangeReport> {
   const { workload, environment } = change;
   const { env, cwd, progress, warn } = context;
-  const manifest = manifestOf(workload, environment, workload.home);
-  const runtime = runtimeOf(manifest, env);
+  const runtime = declaredRuntime(workload, environment, env);
   if (!runtime) {
     throw new UsageError(
       `${environment.name} of ${workload.name} has no \`service\`, and only a pipeline can apply modules. Leave out --direct.`,
@@ -59,7 +58,7 @@ async function changeDirectly(
         signal,
         ownLogins: true,
         runtime,
-        checks: manifest.checks,
+        checks: environment.checks,
         checkOptions,
         origin,
       },

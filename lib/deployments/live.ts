@@ -1,8 +1,7 @@
 import type { Environment, ResolvedWorkload } from '../fleet/fleet';
-import { manifestOf } from '../generated/environment-file';
 import { hasGoogleCredentials } from '../google/credentials';
 import { GoogleRefusal } from '../google/refusal';
-import { runtimeOf } from '../runtime/open';
+import { declaredRuntime } from '../runtime/open';
 import type { LiveRegion, SecretInUse } from '../runtime/runtime';
 import { servingRevision } from '../runtime/serving';
 import type { Env } from '../support/context';
@@ -26,7 +25,7 @@ export class LiveReader {
   }
 
   async read(workload: ResolvedWorkload, environment: Environment): Promise<LiveFacts> {
-    const runtime = runtimeOf(manifestOf(workload, environment, workload.home), this.env);
+    const runtime = declaredRuntime(workload, environment, this.env);
     if (!runtime) return {};
     if (this.#outage) return { unasked: this.#outage };
     try {

@@ -1,12 +1,12 @@
 import type { Fleet } from '../fleet/fleet';
 import { isReconcilerBefore } from '../fleet/pin';
-import { environmentFilePath, manifestOf } from '../generated/environment-file';
+import { environmentFilePath } from '../generated/environment-file';
 import { parseManifest } from '../generated/manifest';
 import { GoogleError } from '../google/client';
 import { earlierImage } from '../reconcile/decide';
 import { liveHistory } from '../reconcile/releases';
 import { lastPassed } from '../runtime/history';
-import { runtimeOf } from '../runtime/open';
+import { declaredRuntime } from '../runtime/open';
 import { chooseRollback, requireIntact } from '../runtime/rollback';
 import type { LiveRegion, Release } from '../runtime/runtime';
 import type { Context } from '../support/context';
@@ -34,7 +34,7 @@ async function checkIntact(
   release: Release,
   { env }: Context,
 ): Promise<void> {
-  const runtime = runtimeOf(manifestOf(workload, environment, workload.home), env);
+  const runtime = declaredRuntime(workload, environment, env);
   try {
     const secrets = await runtime?.secretsOf(release);
     if (runtime && secrets?.every(({ state }) => state !== 'unknown')) await requireIntact(runtime, live, release);

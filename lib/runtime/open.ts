@@ -1,3 +1,5 @@
+import type { Environment, ResolvedWorkload } from '../fleet/fleet';
+import { manifestOf } from '../generated/environment-file';
 import type { EnvironmentManifest } from '../generated/manifest';
 import type { Env } from '../support/context';
 import { CloudRunRuntime } from './cloud-run/runtime';
@@ -6,4 +8,9 @@ import type { Runtime } from './runtime';
 /** The runtime of an environment's service, if it has one. Opening it needs no credentials, and sends no request. */
 export function runtimeOf({ googleProject, service }: EnvironmentManifest, env: Env): Runtime | undefined {
   return service && new CloudRunRuntime(googleProject, service, env);
+}
+
+/** The same for a command, which has the inventory and no environment file. */
+export function declaredRuntime(workload: ResolvedWorkload, environment: Environment, env: Env): Runtime | undefined {
+  return runtimeOf(manifestOf(workload, environment, workload.home), env);
 }

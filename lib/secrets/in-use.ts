@@ -1,6 +1,5 @@
 import type { Environment, ResolvedWorkload } from '../fleet/fleet';
-import { manifestOf } from '../generated/environment-file';
-import { runtimeOf } from '../runtime/open';
+import { declaredRuntime } from '../runtime/open';
 import type { SecretInUse } from '../runtime/runtime';
 import { servingIn } from '../runtime/serving';
 import { mapConcurrently } from '../support/concurrency';
@@ -12,7 +11,7 @@ export async function secretsInUse(
   environment: Environment,
   env: Env,
 ): Promise<SecretInUse[]> {
-  const runtime = runtimeOf(manifestOf(workload, environment, workload.home), env);
+  const runtime = declaredRuntime(workload, environment, env);
   if (!runtime) return [];
   const releases = new Map((await runtime.read()).flatMap(servingIn).map(({ release }) => [release.id, release]));
   const used = await mapConcurrently([...releases.values()], (release) => runtime.secretsOf(release));
