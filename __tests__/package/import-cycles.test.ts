@@ -1,16 +1,20 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { parseCircular, parseDependencyTree } from 'dpdm';
+import { type DependencyTree, parseCircular } from 'dpdm';
+import execa from 'execa';
 
 const ROOT = path.join(__dirname, '../..');
 
 /** What each file loads at run time. `transform` drops the imports of types alone. */
-const importsIn = (root: string) =>
-  parseDependencyTree(path.join(path.relative('.', root), '{lib,cli,sandbox}/**/*.ts'), {
-    context: root,
-    transform: true,
-  });
+async function importsIn(root: string): Promise<DependencyTree> {
+  // dpdm finds nothing outside its working directory if the way there leads through the file system's root.
+  const script = `require(process.argv[1])
+    .parseDependencyTree('{lib,cli,sandbox}/**/*.ts', { transform: true })
+    .then((tree) => console.log(JSON.stringify(tree)))`;
+  const { stdout } = await execa(process.execPath, ['-e', script, require.resolve('dpdm')], { cwd: root });
+  return JSON.parse(stdout);
+}
 
 test('no files of lib/, cli/ and sandbox/ import values from each other in a cycle', async () => {
   const imports = await importsIn(ROOT);
