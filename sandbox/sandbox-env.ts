@@ -13,7 +13,7 @@ import { TERRAFORM_PLATFORM, type Toolchain } from './toolchain/install';
  * The only variables inherited from outside. It is an allowlist, because a denylist would miss somebody's credential.
  */
 const INHERITED_VARIABLES =
-  /^(TERM|COLORTERM|COLUMNS|NO_COLOR|FORCE_COLOR|LANG|LC_\w+|TZ|USER|LOGNAME|SHELL|EDITOR|PAGER|TF_LOG\w*|GOGC)$/;
+  /^(TERM|COLORTERM|COLUMNS|NO_COLOR|FORCE_COLOR|LANG|LC_\w+|TZ|USER|LOGNAME|SHELL|EDITOR|PAGER|TF_LOG\w*|TF_DISABLE_PLUGIN_TLS|GOGC|GOMAXPROCS)$/;
 const REGISTRIES = ['registry.terraform.io', 'registry.opentofu.org'];
 
 type MirroredProvider = Readonly<Record<'namespace' | 'name' | 'version' | 'program', string>>;

@@ -4,7 +4,7 @@ import execa from 'execa';
 import { parse, stringify } from 'yaml';
 import { packageRoot } from '../../lib/support/package';
 import { instance } from '../support/inventory';
-import { scratchFolder } from '../support/world';
+import { QUICK_TERRAFORM, scratchFolder } from '../support/world';
 
 const scratch = scratchFolder();
 const fleet = join(scratch, 'my fleet');
@@ -13,8 +13,7 @@ const outside = Object.fromEntries(Object.entries(process.env).filter(([name]) =
 const env = {
   ...outside,
   RUNWAY_TOOLCHAIN: process.env.RUNWAY_TOOLCHAIN ?? join(packageRoot, '.toolchain'),
-  GOGC: '800',
-  TF_LOG_SDK: 'off',
+  ...QUICK_TERRAFORM,
   npm_config_audit: 'false',
   CHECKPOINT_DISABLE: '1',
   DISABLE_VERSION_CHECK: 'true',

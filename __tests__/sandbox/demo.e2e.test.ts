@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import execa from 'execa';
 import { loadInventory } from '../../lib/inventory/load';
 import { packageRoot } from '../../lib/support/package';
+import { QUICK_TERRAFORM } from '../support/world';
 
 const { fleet, warnings } = loadInventory(join(packageRoot, 'inventory'));
 
@@ -12,7 +13,7 @@ test('the example fleet has no warning', () => {
 test('the demo deploys every workload of the example fleet that needs no cluster, refuses a broken image, moves a workload, and changes it and rolls it back with canonical down', async () => {
   const { stdout } = await execa('scripts/demo.sh', {
     cwd: packageRoot,
-    env: { NO_COLOR: '1', GOGC: '800', TF_LOG_SDK: 'off' },
+    env: { NO_COLOR: '1', ...QUICK_TERRAFORM },
   });
   const [, deploy, release, move, outage, last] = stdout.split('━━');
 

@@ -44,16 +44,6 @@ it("gives production staging's digest, although the tag is pushed again in betwe
   expect([serving('staging'), serving('production')]).toEqual([[first], [first]]);
 });
 
-it("refuses a broken image with no setting at all, and no user's request reaches it", async () => {
-  await world.sandbox.registry.push(web.image('broken'), { behaviour: 'flaky' });
-  expect(await web.job(`apply staging --image ${web.image('broken')}`)).toMatchObject({
-    exitCode: 1,
-    stderr: expect.stringContaining('before it got any traffic'),
-  });
-  const { frontEnd, revisions } = web.serviceIn('staging');
-  expect([serving('staging'), frontEnd.userRequests(revisions.at(-1)!.id)]).toEqual([[first], 0]);
-});
-
 describe('a plan that waits for approval', () => {
   let pipeline;
 

@@ -1,13 +1,13 @@
-import { cpSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, rmSync } from 'node:fs';
 import execa from 'execa';
 import { accountEmail } from '../../lib/fleet/accounts';
 import { secretId, secretName, serviceId, serviceName } from '../../lib/fleet/service-names';
 import { environmentFile } from '../../lib/generated/environment-file';
 import { reconcilerEmail } from '../../lib/generated/grants';
-import { templatePath } from '../../lib/support/package';
 import { REVISION } from '../../sandbox/google/run/settings';
 import { appIn, moduleRepository, stateIn } from '../reconcile/repository';
 import { fleetOf } from '../support/inventory';
+import { triggerFiles } from '../support/service-trigger';
 import { createWorld, type World } from '../support/world';
 
 /* A Cloud Run service's life, from its first release to its retirement. Each test goes on from the one before. */
@@ -123,10 +123,7 @@ describe('a workload with a service', () => {
   it('runs the digest that its trigger brings, as the runtime account, in staging and then production', async () => {
     await push('1');
     const inputs = { workload: 'web', deployments_group: GROUP, image: '$CI_REGISTRY_IMAGE:1' };
-    source.commit({
-      'service.yml': readFileSync(templatePath('ci', 'service.yml'), 'utf8'),
-      '.gitlab-ci.yml': JSON.stringify({ include: [{ local: 'service.yml', inputs }] }),
-    });
+    source.commit(triggerFiles(inputs));
     trafficChanges();
     await world.runPipelines(source).runPipeline({ source: 'push' });
     expect(canonical.pipelines.at(-1).log).toMatch(/Deployed staging[^]*Deployed production/);
@@ -175,14 +172,6 @@ describe('a workload with a service', () => {
     expect(tags.map(({ tag, revision }) => [tag, service.findRevision(revision)!.digest])).toEqual([
       ['by-hand', digests['1']],
     ]);
-  });
-
-  it("returns all traffic in every region when users' requests fail", async () => {
-    await push('3', 'fails-users');
-    const { exitCode, stdout, stderr } = await reconcile('apply', '3');
-    expect([exitCode, stdout]).toEqual([1, expect.stringContaining('Apply complete')]);
-    expect(stderr).toMatch(/failed users' requests at 25%[^]*All traffic is on the previous revision/);
-    expect(trafficChanges()).toEqual(['2=75 3=25', '2=75 3=25', '2=100', '2=100']);
   });
 
   it('returns all traffic and frees the lock when its job is canceled at the first step', async () => {

@@ -180,13 +180,14 @@ export class World {
 }
 
 /**
- * The tools run for seconds in a test, and would spend much of that on garbage, unread logs, a certificate for each
- * provider's socket, code that they never call, and compiling the rest again, which Node 22 can avoid.
+ * Terraform and its providers run for a second in a test, several at once, and would spend much of that on garbage, idle
+ * threads, unread logs and a certificate for each provider's socket.
  */
+export const QUICK_TERRAFORM = { GOGC: '400', GOMAXPROCS: '1', TF_LOG_SDK: 'off', TF_DISABLE_PLUGIN_TLS: '1' };
+
+/** Node's programs would load code that they never call, and compile the rest again, which Node 22 can avoid. */
 const QUICK = {
-  GOGC: '800',
-  TF_LOG_SDK: 'off',
-  TF_DISABLE_PLUGIN_TLS: '1',
+  ...QUICK_TERRAFORM,
   NODE_COMPILE_CACHE: path.join(packageRoot, 'node_modules', '.cache', 'node'),
   NODE_OPTIONS: `--require ${JSON.stringify(path.join(__dirname, 'quick-cdktf.js'))}`,
 };

@@ -15,6 +15,9 @@ import { pipelineVariables, variablesFile } from './variables';
 
 export const CI_FILE = '.gitlab-ci.yml';
 
+/** Checking the CI file against its schema takes as long as the rest of a start, so only a pipeline's first one does. */
+const ALREADY_VALIDATED = '--no-json-schema-validation';
+
 /** GitLab would not have made this pipeline. */
 export class InvalidPipeline extends Error {}
 
@@ -47,7 +50,8 @@ export class Workspace {
     const { workflow, variables } = configuration;
     if (!workflow?.rules || jobs.length === 0) return { jobs, workflow };
     // gitlab-ci-local ignores a workflow's rules, but it evaluates them when they are given as a job's rules.
-    const probe = await this.read({ variables, probe: { script: ['true'], rules: workflow.rules } });
+    const entry = { variables, probe: { script: ['true'], rules: workflow.rules } };
+    const probe = await this.read(entry, ALREADY_VALIDATED);
     return { jobs: probe.jobs.length > 0 ? jobs : [], workflow };
   }
 
@@ -61,7 +65,7 @@ export class Workspace {
     const afterScript = definition.after_script?.length && {
       [name]: { after_script: [stopper.gate, ...definition.after_script] },
     };
-    const args = [name, '--no-json-schema-validation', '--no-artifacts-to-source', '--max-job-name-padding=0'];
+    const args = [name, ALREADY_VALIDATED, '--no-artifacts-to-source', '--max-job-name-padding=0'];
     const { failed, all = '' } = await stopper.watch(
       this.start({ ...this.withInputs, ...afterScript }, args, variables, job),
     );
@@ -86,9 +90,12 @@ export class Workspace {
     return { include: [{ local: CI_FILE, inputs: this.pipeline.inputs }] };
   }
 
-  private async read(entry: object): Promise<{ jobs: JobDefinition[]; configuration: CiConfiguration }> {
+  private async read(
+    entry: object,
+    ...flags: string[]
+  ): Promise<{ jobs: JobDefinition[]; configuration: CiConfiguration }> {
     const { canceled } = this.pipeline;
-    const child = this.start(entry, ['--list-json'], {});
+    const child = this.start(entry, ['--list-json', ...flags], {});
     const kill = (): void => killGroup(child);
     if (canceled.aborted) kill();
     canceled.addEventListener('abort', kill);
