@@ -1,4 +1,5 @@
 const { AsyncLocalStorage } = require('node:async_hooks');
+const vm = require('node:vm');
 const { TestEnvironment } = require('jest-environment-node');
 
 const used = new Set();
@@ -8,11 +9,19 @@ AsyncLocalStorage.prototype.run = function (...args) {
   return run.apply(this, args);
 };
 
-/**
- * Jest makes an AsyncLocalStorage for each test file and leaves it enabled, and Node 20 visits every enabled one for
- * each promise. After forty files, a worker's promises would be ten times as slow.
- */
 module.exports = class extends TestEnvironment {
+  /** In Jest's own context, each use of a global such as `Math` is a call through a proxy. This one has plain globals. */
+  constructor(...args) {
+    const { createContext } = vm;
+    vm.createContext = () => createContext(vm.constants.DONT_CONTEXTIFY);
+    super(...args);
+    vm.createContext = createContext;
+  }
+
+  /**
+   * Jest makes an AsyncLocalStorage for each test file and leaves it enabled, and Node 20 visits every enabled one for
+   * each promise. After forty files, a worker's promises would be ten times as slow.
+   */
   async teardown() {
     for (const storage of used) storage.disable();
     used.clear();
