@@ -128,3 +128,10 @@ test('a canceled script gets SIGTERM and then SIGKILL, and only then does its af
   expect(log).toMatch(/\ngot TERM\n[^]*Running after script[^]*\nthe end\n/);
   expect([status, `${artifacts.get('seen')}`]).toEqual(['canceled', 'canceled\n']);
 });
+
+test("an edit that breaks the CI file's schema is refused, each time", async () => {
+  const project = projectWith('edited', "job: { script: ['true'], interruptible: true }");
+  expect((await project.runPipeline()).status).toBe('success');
+  project.commit({ '.gitlab-ci.yml': "job: { script: ['true'], timeout: [] }" });
+  for (const _ of [1, 2]) expect((await project.runPipeline()).error).toContain('timeout');
+});

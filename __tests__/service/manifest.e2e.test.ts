@@ -1,7 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { serviceId, serviceName } from '../../lib/fleet/service-names';
-import { templatePath } from '../../lib/support/package';
 import { clusterInventory, withService } from '../support/service-fleet';
+import { triggerFiles } from '../support/service-trigger';
 import { createWorld, type World } from '../support/world';
 
 /* A team's settings in its own repository, released from the mirror on ops. */
@@ -30,8 +29,7 @@ function mirrorWith(files: Record<string, string>, more = {}) {
   const image = '$CI_REGISTRY_IMAGE:$CI_COMMIT_SHA';
   const inputs = { workload: 'web', deployments_group: GROUP, image, manifest: true, ...more };
   const { id } = mirror.commit({
-    'service.yml': readFileSync(templatePath('ci', 'service.yml'), 'utf8'),
-    '.gitlab-ci.yml': JSON.stringify({ include: [{ local: 'service.yml', inputs }] }),
+    ...triggerFiles(inputs),
     ...files,
   });
   return { mirror, id };
