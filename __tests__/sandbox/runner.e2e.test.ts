@@ -133,5 +133,6 @@ test("an edit that breaks the CI file's schema is refused, each time", async () 
   const project = projectWith('edited', "job: { script: ['true'], interruptible: true }");
   expect((await project.runPipeline()).status).toBe('success');
   project.commit({ '.gitlab-ci.yml': "job: { script: ['true'], timeout: [] }" });
-  for (const _ of [1, 2]) expect((await project.runPipeline()).error).toContain('timeout');
+  expect((await project.runPipeline()).error).toContain('timeout');
+  expect((await project.runPipeline()).error).toContain('timeout');
 });
