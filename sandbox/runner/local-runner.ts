@@ -21,11 +21,6 @@ function serverVariables(pipeline: SandboxPipeline, environment?: string): Varia
   return { ...pipelineVariables(pipeline), ...own, ...pipeline.variables };
 }
 
-/** The text of every file that a pipeline's configuration can come from. */
-function yamlOf({ commit }: SandboxPipeline): string {
-  return [...(commit?.files ?? [])].filter(([name]) => /\.ya?ml$/.test(name)).join('\0');
-}
-
 function scheduleJob(pipeline: SandboxPipeline, definition: JobDefinition): ScheduledJob {
   const { name, stage, allow_failure: allowFailure, interruptible } = definition;
   const environment = definition.environment && expand(definition.environment.name, serverVariables(pipeline));
@@ -84,7 +79,6 @@ export class LocalRunner {
   private readonly steps = new WeakMap<SandboxPipeline, ScheduledJob[]>();
   private readonly queues = new Map<string, Limit>();
   private readonly busy = new Map<SandboxPipeline, Promise<Status>>();
-  private readonly validated = new Set<string>();
   private paused: Promise<void> | undefined;
   private resume = (): void => {};
 
@@ -139,12 +133,7 @@ export class LocalRunner {
     const file = pipeline.commit?.files.get(CI_FILE)?.toString() ?? '';
     const problem = inputProblem(pipeline.project.gitlab, file, pipeline.inputs);
     if (problem) throw new InvalidPipeline(problem);
-    const yaml = yamlOf(pipeline);
-    const validate = !this.validated.has(yaml);
-    const { jobs: definitions, workflow } = await this.inWorkspace(pipeline, (workspace) =>
-      workspace.list({ validate }),
-    );
-    this.validated.add(yaml);
+    const { jobs: definitions, workflow } = await this.inWorkspace(pipeline, (workspace) => workspace.list());
     const steps = definitions.map((definition) => scheduleJob(pipeline, definition));
     this.steps.set(pipeline, steps);
     pipeline.jobs.push(...steps.map(({ job }) => job));

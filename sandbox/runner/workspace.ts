@@ -15,7 +15,7 @@ import { pipelineVariables, variablesFile } from './variables';
 
 export const CI_FILE = '.gitlab-ci.yml';
 
-/** Checking the CI file against its schema takes as long as the rest of a start, so it is done once. */
+/** Checking the CI file against its schema takes as long as the rest of a start, so only a pipeline's first one does. */
 const ALREADY_VALIDATED = '--no-json-schema-validation';
 
 /** GitLab would not have made this pipeline. */
@@ -45,17 +45,13 @@ export class Workspace {
   }
 
   /** The jobs that the pipeline has, and its `workflow`. */
-  async list({
-    validate,
-  }: {
-    validate: boolean;
-  }): Promise<{ jobs: JobDefinition[]; workflow: CiConfiguration['workflow'] }> {
-    const { jobs, configuration } = await this.read(this.withInputs, validate);
+  async list(): Promise<{ jobs: JobDefinition[]; workflow: CiConfiguration['workflow'] }> {
+    const { jobs, configuration } = await this.read(this.withInputs);
     const { workflow, variables } = configuration;
     if (!workflow?.rules || jobs.length === 0) return { jobs, workflow };
     // gitlab-ci-local ignores a workflow's rules, but it evaluates them when they are given as a job's rules.
     const entry = { variables, probe: { script: ['true'], rules: workflow.rules } };
-    const probe = await this.read(entry, false);
+    const probe = await this.read(entry, ALREADY_VALIDATED);
     return { jobs: probe.jobs.length > 0 ? jobs : [], workflow };
   }
 
@@ -96,10 +92,10 @@ export class Workspace {
 
   private async read(
     entry: object,
-    validate: boolean,
+    ...flags: string[]
   ): Promise<{ jobs: JobDefinition[]; configuration: CiConfiguration }> {
     const { canceled } = this.pipeline;
-    const child = this.start(entry, ['--list-json', ...(validate ? [] : [ALREADY_VALIDATED])], {});
+    const child = this.start(entry, ['--list-json', ...flags], {});
     const kill = (): void => killGroup(child);
     if (canceled.aborted) kill();
     canceled.addEventListener('abort', kill);
