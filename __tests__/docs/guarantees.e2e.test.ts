@@ -86,6 +86,7 @@ describe('`service: {}`', () => {
     trafficLog.length = 0;
     const { status, log } = await ship(bare, 'sly', 'fails-users', 'production');
     expect([status, log]).toEqual(['failed', expect.stringContaining("failed users' requests at 10%")]);
+    expect(log).toContain('All traffic is on the previous revision');
     expect(trafficLog.map(({ serving: split }) => Object.values(split).join('/'))).toEqual([
       '90/10',
       '90/10',

@@ -1,7 +1,7 @@
-import { cpSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, rmSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { reconcilerEmail, TOKEN_CREATOR } from '../../lib/generated/grants';
-import { templatePath } from '../../lib/support/package';
+import { triggerFiles } from '../support/service-trigger';
 import { createWorld, type World } from '../support/world';
 import { CUSTOMER } from './fixtures';
 import { appIn, moduleRepository, stateIn } from './repository';
@@ -58,11 +58,7 @@ async function deploy() {
 
 /** Pushes to a service project that includes the template, and returns the pipeline that this triggers. */
 async function release(service, inputs) {
-  const include = [{ local: 'service.yml', inputs: { workload: 'web', deployments_group: GROUP, ...inputs } }];
-  service.commit({
-    'service.yml': readFileSync(templatePath('ci', 'service.yml'), 'utf8'),
-    '.gitlab-ci.yml': JSON.stringify({ include }),
-  });
+  service.commit(triggerFiles({ workload: 'web', deployments_group: GROUP, ...inputs }));
   const upstream = await world.runPipelines(service).runPipeline({ source: 'push' });
   const triggered = canonical.pipelines.at(-1);
   if (triggered?.options.upstream !== upstream) throw new Error(upstream.log);

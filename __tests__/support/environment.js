@@ -9,6 +9,17 @@ AsyncLocalStorage.prototype.run = function (...args) {
   return run.apply(this, args);
 };
 
+// Jest compiles every module again for each test file. A worker can keep the result.
+const compiled = new Map();
+const { compileFunction } = vm;
+vm.compileFunction = (source, parameters, options = {}) => {
+  const known = compiled.get(options.filename);
+  const cachedData = known?.source === source ? known.cachedData : undefined;
+  const result = compileFunction(source, parameters, { ...options, cachedData, produceCachedData: !cachedData });
+  if (!cachedData) compiled.set(options.filename, { source, cachedData: result.cachedData });
+  return result;
+};
+
 module.exports = class extends TestEnvironment {
   /** In Jest's own context, each use of a global such as `Math` is a call through a proxy. This one has plain globals. */
   constructor(...args) {

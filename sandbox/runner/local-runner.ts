@@ -21,6 +21,12 @@ function serverVariables(pipeline: SandboxPipeline, environment?: string): Varia
   return { ...pipelineVariables(pipeline), ...own, ...pipeline.variables };
 }
 
+/** What a pipeline's configuration is made from: its inputs and the commit's YAML files. */
+function configurationKey({ commit, inputs }: SandboxPipeline): string {
+  const files = [...(commit?.files ?? [])].filter(([name]) => /\.ya?ml$/.test(name));
+  return JSON.stringify([inputs, files.map(([name, content]) => [name, content.toString()])]);
+}
+
 function scheduleJob(pipeline: SandboxPipeline, definition: JobDefinition): ScheduledJob {
   const { name, stage, allow_failure: allowFailure, interruptible } = definition;
   const environment = definition.environment && expand(definition.environment.name, serverVariables(pipeline));
@@ -79,6 +85,7 @@ export class LocalRunner {
   private readonly steps = new WeakMap<SandboxPipeline, ScheduledJob[]>();
   private readonly queues = new Map<string, Limit>();
   private readonly busy = new Map<SandboxPipeline, Promise<Status>>();
+  private readonly validated = new Set<string>();
   private paused: Promise<void> | undefined;
   private resume = (): void => {};
 
@@ -133,7 +140,12 @@ export class LocalRunner {
     const file = pipeline.commit?.files.get(CI_FILE)?.toString() ?? '';
     const problem = inputProblem(pipeline.project.gitlab, file, pipeline.inputs);
     if (problem) throw new InvalidPipeline(problem);
-    const { jobs: definitions, workflow } = await this.inWorkspace(pipeline, (workspace) => workspace.list());
+    const key = configurationKey(pipeline);
+    const validate = !this.validated.has(key);
+    const { jobs: definitions, workflow } = await this.inWorkspace(pipeline, (workspace) =>
+      workspace.list({ validate }),
+    );
+    this.validated.add(key);
     const steps = definitions.map((definition) => scheduleJob(pipeline, definition));
     this.steps.set(pipeline, steps);
     pipeline.jobs.push(...steps.map(({ job }) => job));

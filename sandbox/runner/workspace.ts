@@ -15,8 +15,13 @@ import { pipelineVariables, variablesFile } from './variables';
 
 export const CI_FILE = '.gitlab-ci.yml';
 
-/** Checking the CI file against its schema takes as long as the rest of a start, so only a pipeline's first one does. */
+/** Checking the CI file against its schema takes as long as the rest of a start, so it is done once for each file. */
 const ALREADY_VALIDATED = '--no-json-schema-validation';
+
+interface Listing {
+  jobs: JobDefinition[];
+  workflow: CiConfiguration['workflow'];
+}
 
 /** GitLab would not have made this pipeline. */
 export class InvalidPipeline extends Error {}
@@ -45,13 +50,13 @@ export class Workspace {
   }
 
   /** The jobs that the pipeline has, and its `workflow`. */
-  async list(): Promise<{ jobs: JobDefinition[]; workflow: CiConfiguration['workflow'] }> {
-    const { jobs, configuration } = await this.read(this.withInputs);
+  async list({ validate }: { validate: boolean }): Promise<Listing> {
+    const { jobs, configuration } = await this.read(this.withInputs, validate);
     const { workflow, variables } = configuration;
     if (!workflow?.rules || jobs.length === 0) return { jobs, workflow };
     // gitlab-ci-local ignores a workflow's rules, but it evaluates them when they are given as a job's rules.
     const entry = { variables, probe: { script: ['true'], rules: workflow.rules } };
-    const probe = await this.read(entry, ALREADY_VALIDATED);
+    const probe = await this.read(entry, false);
     return { jobs: probe.jobs.length > 0 ? jobs : [], workflow };
   }
 
@@ -92,10 +97,10 @@ export class Workspace {
 
   private async read(
     entry: object,
-    ...flags: string[]
+    validate: boolean,
   ): Promise<{ jobs: JobDefinition[]; configuration: CiConfiguration }> {
     const { canceled } = this.pipeline;
-    const child = this.start(entry, ['--list-json', ...flags], {});
+    const child = this.start(entry, ['--list-json', ...(validate ? [] : [ALREADY_VALIDATED])], {});
     const kill = (): void => killGroup(child);
     if (canceled.aborted) kill();
     canceled.addEventListener('abort', kill);
