@@ -69,6 +69,6 @@ run runway rollback $workload --env production --direct
 
 step 'Bring canonical back, and see what runs'
 run sandbox up canonical
-brief "^Workload|^$workload " runway deployments
+brief "^Workload|^$workload {2,}" runway deployments
 
 step 'Done. To try commands of your own: npx runway sandbox --pipelines'
